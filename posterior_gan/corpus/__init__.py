@@ -1,0 +1,1 @@
+"""Readers, tokens, triples, vocabulary and word vectors."""

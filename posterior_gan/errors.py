@@ -1,0 +1,20 @@
+"""The one error that users are meant to read."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class UserError(Exception):
+    """Something the user can put right. The message names the file or field, and the remedy."""
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """End the program with one message and no traceback when the fault is not a bug."""
+    try:
+        yield
+    except (UserError, OSError) as error:
+        sys.exit(f"Error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,1 @@
+"""Metrics, significance, human ranking and the report."""

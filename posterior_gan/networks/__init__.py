@@ -1,0 +1,1 @@
+"""The encoder-decoder, the classifier, the language model and decoding."""

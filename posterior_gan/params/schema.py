@@ -1,0 +1,151 @@
+"""The shape of params.yaml. It holds no defaults: every value is in that file."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+
+def _not_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("should be a number")
+    return value
+
+
+Count = Annotated[int, Field(ge=0), BeforeValidator(_not_boolean)]
+Size = Annotated[int, Field(gt=0), BeforeValidator(_not_boolean)]
+Weight = Annotated[float, Field(ge=0), BeforeValidator(_not_boolean)]
+Positive = Annotated[float, Field(gt=0), BeforeValidator(_not_boolean)]
+Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_boolean)]
+Seed = Annotated[int, Field(ge=0, lt=2**32), BeforeValidator(_not_boolean)]
+Corpus = Literal["chitchat", "dailydialog", "opensubtitles", "own"]
+
+TURNS = 3  # The most turns in a query or a future.
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True
+    )
+
+
+class Own(Section):
+    conversation_column: str | None
+    speaker_column: str | None
+    text_column: str | None
+    order_column: str | None
+    day_first: bool | None
+    responder: str | None
+    mask: bool
+
+
+class OpenSubtitles(Section):
+    release: Literal["v1", "v2018"]
+    pause: Positive
+
+
+class Sizes(Section):
+    vocabulary: Annotated[int, Field(ge=10)]
+    train: Size
+    valid: Size
+    test: Size
+
+
+class Triples(Section):
+    min_turns: Annotated[int, Field(ge=1, le=TURNS)]
+    min_response: Size
+    max_response: Size
+    max_query: Size
+    max_future: Size
+    split_by: Literal["dialogue", "triple"]
+    sizes: Sizes
+    corpus_sizes: dict[Corpus, Sizes]
+
+    @model_validator(mode="after")
+    def _responses_fit(self) -> Self:
+        if self.min_response > self.max_response:
+            raise ValueError("min_response is above max_response")
+        return self
+
+
+class Embeddings(Section):
+    source: Literal["glove", "word2vec", "file"]
+    width: Size
+    file: str | None
+    initialise: bool
+    judge: str | None
+
+    @model_validator(mode="after")
+    def _source_exists(self) -> Self:
+        if self.source == "glove" and self.width not in (50, 100, 200, 300):
+            raise ValueError("GloVe comes with a width of 50, 100, 200 or 300")
+        if (self.source == "file") != (self.file is not None):
+            raise ValueError("`source: file` and a name under `file` go together")
+        return self
+
+
+class Model(Section):
+    width: Annotated[int, Field(gt=0, multiple_of=2)]
+    attention: Size
+    encoder_layers: Size
+    decoder_layers: Size
+    residual: bool
+    tied: bool
+    dropout: Annotated[float, Field(ge=0, lt=1)]
+    init_std: Positive | None
+
+
+class Training(Section):
+    batch: Size
+    learning_rate: Positive
+    clip: Positive
+    log_every: Size
+    valid_triples: Size
+
+
+class Pretrain(Training):
+    epochs: Positive
+    max_steps: Size
+    weight_decay: Weight
+    schedule: Literal["constant", "cosine"]
+
+
+class Adversarial(Training):
+    updates: Size
+    generator_steps: Size
+    discriminator_steps: Count
+    discriminator_learning_rate: Positive
+    warmup_steps: Count
+    warmup_learning_rate: Positive
+    min_diversity: Share
+    max_perplexity_ratio: Annotated[float, Field(gt=1)]
+
+
+class Preset(Section):
+    triples: Triples
+    embeddings: Embeddings
+    model: Model
+    pretrain: Pretrain
+    adversarial: Adversarial
+    temperatures: list[Positive]
+    adversarial_success: bool
+
+
+class Decoding(Section):
+    method: Literal["greedy", "beam", "sample"]
+    beam: Size
+    temperature: Positive
+    top_p: Annotated[float, Field(gt=0, le=1)]
+    no_repeat: Count
+
+    def describe(self) -> str:
+        """Only the settings that the method uses, for the signature."""
+        name = {
+            "greedy": "greedy",
+            "beam": f"beam {self.beam}",
+            "sample": f"sample at {self.temperature:g}, top-p {self.top_p:g}",
+        }[self.method]
+        return f"{name}, no repeated {self.no_repeat}-gram" if self.no_repeat else name
+
+
+class Evaluate(Section):
+    split: Literal["valid", "test"]

@@ -1,0 +1,1 @@
+"""Batches, likelihood training, the adversarial loop, rewards and checkpoints."""
