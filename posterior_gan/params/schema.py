@@ -20,6 +20,7 @@ Seed = Annotated[int, Field(ge=0, lt=2**32), BeforeValidator(_not_boolean)]
 Corpus = Literal["chitchat", "dailydialog", "opensubtitles", "own"]
 
 TURNS = 3  # The most turns in a query or a future.
+REFERENCE_ROWS = ("human", "random", "echo", "constant")
 
 
 class Section(BaseModel):
@@ -34,12 +35,21 @@ class Own(Section):
     text_column: str | None
     order_column: str | None
     day_first: bool | None
-    responder: str | None
+    responder: str | list[str] | None
+    mask: bool
+
+    @property
+    def responders(self) -> list[str]:
+        return [self.responder] if isinstance(self.responder, str) else self.responder or []
+
+
+class Tokens(Section):
+    language: str
     mask: bool
 
 
 class OpenSubtitles(Section):
-    release: Literal["v1", "v2018"]
+    release: Literal["v1", "v2018", "local"]
     pause: Positive
 
 

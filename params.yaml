@@ -1,0 +1,349 @@
+# Every setting of the pipeline. docs/parameters.md explains each one.
+
+corpus: chitchat # chitchat | dailydialog | opensubtitles | own
+preset: quick # quick | laptop | gpu | paper
+run: [seq2seq, seq2seq_control, posterior_gan, posterior_gan_plus]
+seed: 1
+split_seed: 0
+language: en
+
+generate:
+  method: greedy # greedy | beam | sample
+  beam: 5
+  temperature: 1.0
+  top_p: 1.0
+  no_repeat: 0 # block repeated n-grams of this size; 0 blocks none
+
+evaluate:
+  split: valid # test is for a final table only
+
+device: auto # auto | cpu | cuda
+precision: auto # auto | float32 | bfloat16
+launcher: python # or: torchrun --standalone --nproc-per-node 2
+checkpoint_seconds: 30
+
+own:
+  conversation_column: null
+  speaker_column: null
+  text_column: null
+  order_column: null
+  day_first: null # for dates such as 01/02/2024
+  responder: null # whose turns are responses; null is everyone's
+  mask: true # e-mail addresses and long numbers
+
+opensubtitles:
+  release: v1 # v1 | v2018 | local, which reads data/opensubtitles/
+  pause: 2.0 # seconds of silence that end a dialogue
+
+systems:
+  seq2seq:
+    reward: pretrained
+  seq2seq_control:
+    reward: none
+    learning_rate_scale: 1.0
+    teacher_weight: 1.0
+  posterior_gan:
+    reward: posterior
+    learning_rate_scale: 1.0
+    teacher_weight: 1.0
+    reward_weight: 1.0
+    samples: 1
+    temperature: 1.0
+    curriculum: true
+    learns: true
+    discriminators: [forward, backward]
+    discount: 0.9
+    surprise_cap: 12.0
+  posterior_gan_f:
+    reward: posterior
+    learning_rate_scale: 1.0
+    teacher_weight: 1.0
+    reward_weight: 1.0
+    samples: 1
+    temperature: 1.0
+    curriculum: true
+    learns: true
+    discriminators: [forward]
+    discount: 0.9
+    surprise_cap: 12.0
+  posterior_gan_b:
+    reward: posterior
+    learning_rate_scale: 1.0
+    teacher_weight: 1.0
+    reward_weight: 1.0
+    samples: 1
+    temperature: 1.0
+    curriculum: true
+    learns: true
+    discriminators: [backward]
+    discount: 0.9
+    surprise_cap: 12.0
+  posterior_gan_plus:
+    reward: posterior_plus
+    learning_rate_scale: 1.0
+    teacher_weight: 0.5
+    reward_weight: 1.0
+    samples: 8
+    temperature: 0.7
+    curriculum: false
+    learns: false
+    surprise_cap: 12.0
+    forward_weight: 1.0
+    backward_weight: 1.0
+    evidence_clip: 3.0
+    repeat_penalty: 1.0
+    teacher_clip: 3.0
+  adver_reinforce:
+    reward: classifier
+    learning_rate_scale: 1.0
+    teacher_weight: 1.0
+    reward_weight: 1.0
+    samples: 1
+    temperature: 1.0
+    curriculum: false
+    learns: true
+    credit: whole
+    completions: 1
+  adver_regs_mc:
+    reward: classifier
+    learning_rate_scale: 1.0
+    teacher_weight: 1.0
+    reward_weight: 1.0
+    samples: 1
+    temperature: 1.0
+    curriculum: false
+    learns: true
+    credit: monte_carlo
+    completions: 5
+  adver_regs_partial:
+    reward: classifier
+    learning_rate_scale: 1.0
+    teacher_weight: 1.0
+    reward_weight: 1.0
+    samples: 1
+    temperature: 1.0
+    curriculum: false
+    learns: true
+    credit: partial
+    completions: 1
+  dp_gan:
+    reward: novelty
+    learning_rate_scale: 1.0
+    teacher_weight: 1.0
+    reward_weight: 1.0
+    samples: 1
+    temperature: 1.0
+    curriculum: false
+    learns: true
+    discount: 0.9
+    surprise_cap: 12.0
+    baseline: false
+
+quick:
+  triples:
+    min_turns: 1
+    min_response: 5
+    max_response: 20
+    max_query: 24
+    max_future: 20
+    split_by: dialogue
+    sizes: {vocabulary: 3000, train: 60000, valid: 1500, test: 1500}
+    corpus_sizes: {}
+  embeddings:
+    source: word2vec
+    width: 50
+    file: null
+    initialise: true
+    judge: null
+  model:
+    width: 96
+    attention: 32
+    encoder_layers: 1
+    decoder_layers: 1
+    residual: true
+    tied: true
+    dropout: 0.0
+    init_std: null
+  pretrain:
+    epochs: 20
+    max_steps: 900
+    batch: 64
+    learning_rate: 0.006
+    schedule: cosine
+    weight_decay: 0.05
+    clip: 2.0
+    log_every: 150
+    valid_triples: 1000
+  adversarial:
+    updates: 150
+    batch: 64
+    learning_rate: 0.0005
+    generator_steps: 5
+    discriminator_steps: 1
+    discriminator_learning_rate: 0.0001
+    warmup_steps: 100
+    warmup_learning_rate: 0.002
+    clip: 2.0
+    log_every: 50
+    valid_triples: 500
+    min_diversity: 0.1
+    max_perplexity_ratio: 5.0
+  temperatures: []
+  adversarial_success: false
+
+laptop:
+  triples:
+    min_turns: 1
+    min_response: 5
+    max_response: 30
+    max_query: 40
+    max_future: 30
+    split_by: dialogue
+    sizes: {vocabulary: 4000, train: 180000, valid: 10000, test: 10000}
+    corpus_sizes: {}
+  embeddings:
+    source: glove
+    width: 50
+    file: null
+    initialise: true
+    judge: sentence-transformers/all-MiniLM-L6-v2
+  model:
+    width: 128
+    attention: 32
+    encoder_layers: 1
+    decoder_layers: 2
+    residual: true
+    tied: true
+    dropout: 0.1
+    init_std: null
+  pretrain:
+    epochs: 5
+    max_steps: 6000
+    batch: 64
+    learning_rate: 0.004
+    schedule: cosine
+    weight_decay: 0.05
+    clip: 2.0
+    log_every: 500
+    valid_triples: 2000
+  adversarial:
+    updates: 1000
+    batch: 64
+    learning_rate: 0.0005
+    generator_steps: 5
+    discriminator_steps: 1
+    discriminator_learning_rate: 0.0001
+    warmup_steps: 500
+    warmup_learning_rate: 0.002
+    clip: 2.0
+    log_every: 100
+    valid_triples: 1000
+    min_diversity: 0.1
+    max_perplexity_ratio: 5.0
+  temperatures: [0.3, 0.5, 0.7, 1.0]
+  adversarial_success: true
+
+gpu:
+  triples:
+    min_turns: 1
+    min_response: 5
+    max_response: 40
+    max_query: 79
+    max_future: 79
+    split_by: dialogue
+    sizes: {vocabulary: 10000, train: 900000, valid: 50000, test: 50000}
+    corpus_sizes: {}
+  embeddings:
+    source: glove
+    width: 50
+    file: null
+    initialise: true
+    judge: sentence-transformers/all-MiniLM-L6-v2
+  model:
+    width: 256
+    attention: 64
+    encoder_layers: 2
+    decoder_layers: 4
+    residual: true
+    tied: true
+    dropout: 0.2
+    init_std: null
+  pretrain:
+    epochs: 8
+    max_steps: 30000
+    batch: 256
+    learning_rate: 0.002
+    schedule: cosine
+    weight_decay: 0.05
+    clip: 2.0
+    log_every: 200
+    valid_triples: 4000
+  adversarial:
+    updates: 1000
+    batch: 256
+    learning_rate: 0.0003
+    generator_steps: 5
+    discriminator_steps: 1
+    discriminator_learning_rate: 0.0001
+    warmup_steps: 500
+    warmup_learning_rate: 0.002
+    clip: 2.0
+    log_every: 100
+    valid_triples: 2000
+    min_diversity: 0.1
+    max_perplexity_ratio: 5.0
+  temperatures: [0.3, 0.5, 0.7, 1.0]
+  adversarial_success: true
+
+paper:
+  triples:
+    min_turns: 3
+    min_response: 5
+    max_response: 40
+    max_query: 79
+    max_future: 79
+    split_by: triple
+    sizes: {vocabulary: 20000, train: 28000, valid: 3000, test: 1500}
+    corpus_sizes:
+      opensubtitles: {vocabulary: 50000, train: 1500000, valid: 50000, test: 25000}
+  embeddings:
+    source: glove
+    width: 50
+    file: null
+    initialise: false
+    judge: sentence-transformers/all-MiniLM-L6-v2
+  model:
+    width: 256
+    attention: 256
+    encoder_layers: 2
+    decoder_layers: 4
+    residual: false
+    tied: false
+    dropout: 0.0
+    init_std: 0.01
+  pretrain:
+    epochs: 10
+    max_steps: 100000
+    batch: 256
+    learning_rate: 0.0001
+    schedule: constant
+    weight_decay: 0.0
+    clip: 2.0
+    log_every: 200
+    valid_triples: 4000
+  adversarial:
+    updates: 5000
+    batch: 256
+    learning_rate: 0.0001
+    generator_steps: 1000
+    discriminator_steps: 5000
+    discriminator_learning_rate: 0.0001
+    warmup_steps: 5000
+    warmup_learning_rate: 0.0001
+    clip: 2.0
+    log_every: 250
+    valid_triples: 2000
+    min_diversity: 0.1
+    max_perplexity_ratio: 5.0
+  temperatures: [0.3, 0.5, 0.7, 1.0]
+  adversarial_success: true

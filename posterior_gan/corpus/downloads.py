@@ -1,0 +1,101 @@
+"""Fetch public files once, checksummed, into a folder that projects share."""
+
+import os
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+import platformdirs
+import requests
+from filelock import FileLock
+
+from posterior_gan.errors import UserError
+from posterior_gan.files import file_digest
+from posterior_gan.progress import bar, say
+
+
+@dataclass(frozen=True)
+class Download:
+    url: str
+    name: str
+    sha256: str
+    size: str
+
+
+@dataclass(frozen=True)
+class Member:
+    """A file in a ZIP archive. A loose copy with one of these checksums saves the download."""
+
+    archive: Download
+    path: str
+    sha256: tuple[str, ...]
+
+
+def downloads_folder() -> Path:
+    chosen = os.environ.get("POSTERIOR_GAN_DOWNLOADS")
+    folder = Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("posterior-gan")
+    # A queued experiment runs elsewhere; a relative path still means the project's folder.
+    return Path(os.environ.get("DVC_ROOT", ".")).absolute() / folder
+
+
+@contextmanager
+def open_member(member: Member) -> Iterator[IO[bytes]]:
+    loose = downloads_folder() / Path(member.path).name
+    if loose.is_file() and file_digest(loose) in member.sha256:
+        with loose.open("rb") as file:
+            yield file
+    else:
+        with zipfile.ZipFile(fetch(member.archive)) as archive, archive.open(member.path) as part:
+            yield part
+
+
+def fetch(download: Download) -> Path:
+    """The file's path. Nothing has that name until it is whole and its checksum is right."""
+    path = downloads_folder() / download.name
+    if not path.exists():
+        partial = path.parent / "partial" / download.name
+        partial.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{partial}.lock"):
+            if not path.exists():  # Another experiment may have fetched it meanwhile.
+                _fetch_to(partial, download)
+                return partial.replace(path)
+    if file_digest(path) != download.sha256:
+        raise UserError(
+            f"{path} has the wrong checksum. Delete it, or replace it with {download.url}"
+        )
+    return path
+
+
+def _fetch_to(partial: Path, download: Download) -> None:
+    by_hand = (
+        f"Run again to retry, or download {download.url} yourself and save it as "
+        f"{download.name} in {downloads_folder()}"
+    )
+    say(f"Downloading {download.url} ({download.size})")
+    try:
+        _append_rest(partial, download)
+    except (requests.RequestException, OSError) as error:
+        cause = error if isinstance(error, requests.HTTPError) else type(error).__name__
+        raise UserError(f"The download failed: {error.strerror or cause}. {by_hand}") from error
+    if file_digest(partial) != download.sha256:
+        partial.unlink()
+        raise UserError(f"The download has the wrong checksum, and was deleted. {by_hand}")
+
+
+def _append_rest(partial: Path, download: Download) -> None:
+    have = partial.stat().st_size if partial.exists() else 0
+    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
+    with requests.get(download.url, headers=headers, stream=True, timeout=60) as response:
+        if have and response.status_code == requests.codes.range_not_satisfiable:
+            return
+        response.raise_for_status()
+        if response.status_code != requests.codes.partial_content:
+            have = 0
+        rest = int(response.headers.get("Content-Length", 0))
+        progress = bar(total=rest and have + rest, initial=have, unit="B", unit_scale=True)
+        with progress, partial.open("ab" if have else "wb") as file:
+            for chunk in response.iter_content(2**16):
+                progress.update(file.write(chunk))

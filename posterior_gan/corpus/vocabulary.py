@@ -1,0 +1,39 @@
+"""The words that the networks know, and their ids."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Self
+
+from posterior_gan.files import read_json, write_json
+
+MARKERS = ("<pad>", "<unk>", "<start>", "<end>", "<turn>")
+PAD, UNKNOWN, START, END, TURN = range(len(MARKERS))
+
+
+class Vocabulary:
+    def __init__(self, words: Sequence[str]) -> None:
+        """`words` come commonest first and get the ids after the markers."""
+        self.words = list(words)
+        self.tokens = [*MARKERS, *words]
+        self._ids = {word: index for index, word in enumerate(words, len(MARKERS))}
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    def encode(self, turns: Sequence[str]) -> list[int]:
+        """Tokenised turns as one sequence: TURN between them and END after the last."""
+        ids: list[int] = []
+        for turn in turns:
+            ids += [*(self._ids.get(word, UNKNOWN) for word in turn.split()), TURN]
+        return [*ids[:-1], END]
+
+    def decode(self, ids: Iterable[int]) -> str:
+        """The words as a tokenised turn, without any marker."""
+        return " ".join(self.tokens[index] for index in ids if index >= len(MARKERS))
+
+    def save(self, path: Path) -> None:
+        write_json(path, self.words)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        return cls(read_json(path))

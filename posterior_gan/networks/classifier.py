@@ -1,0 +1,71 @@
+"""Adver-REGS's hierarchical classifier: is this response human?"""
+
+import torch
+from torch import Tensor, nn
+
+from posterior_gan.corpus.vocabulary import PAD, TURN
+from posterior_gan.networks.hardware import may_look
+from posterior_gan.networks.layers import Network, State, after_start, run_lstm
+from posterior_gan.params.schema import TURNS
+
+
+class Classifier(Network):
+    """One LSTM reads the words of each turn, and another reads the turns."""
+
+    def __init__(self, width: int, vocabulary_size: int) -> None:
+        super().__init__()
+        self.embedding = nn.Embedding(vocabulary_size, width)
+        self.words = nn.LSTM(width, width, batch_first=True)
+        self.turns = nn.LSTMCell(width, width)
+        self.classes = nn.Linear(width, 2)
+
+    def encode(self, query: Tensor) -> State:
+        """The upper LSTM's state after the query's turns: [batch, words] -> two [batch, width]."""
+        turns = split_turns(query)
+        lengths = (turns != PAD).sum(2)
+        with self.autocast():
+            states, _ = run_lstm(self.words, self.embedding(turns.flatten(0, 1)))
+            vectors = at_place(states, (lengths.flatten() - 1).clamp_min(0))
+            output = cell = torch.zeros_like(vectors[: len(query)])
+            for turn, vector in enumerate(vectors.view(len(query), TURNS, -1).unbind(1)):
+                present = lengths[:, turn, None] > 0
+                new_output, new_cell = self.turns(vector, (output, cell))
+                output, cell = new_output.where(present, output), new_cell.where(present, cell)
+        return output, cell
+
+    def prefix_log_odds(self, query: State, response: Tensor) -> Tensor:
+        """Log-odds of human for the first 0, 1, ... words: [rows, words] -> [rows, words + 1].
+
+        `response` may hold several consecutive rows for each query.
+        """
+        with self.autocast():
+            states, _ = run_lstm(self.words, self.embedding(after_start(response)))
+            return self._log_odds(query, states.flatten(0, 1)).view(len(response), -1)
+
+    def log_odds(self, query: State, response: Tensor) -> Tensor:
+        """Log-odds of human for each whole response: [rows, words] -> [rows]."""
+        with self.autocast():
+            states, _ = run_lstm(self.words, self.embedding(after_start(response)))
+            return self._log_odds(query, at_place(states, (response != PAD).sum(1)))
+
+    def _log_odds(self, query: State, vectors: Tensor) -> Tensor:
+        output, cell = (part.repeat_interleave(len(vectors) // len(part), 0) for part in query)
+        machine, human = self.classes(self.turns(vectors, (output, cell))[0]).float().unbind(1)
+        return human - machine
+
+
+def at_place(values: Tensor, places: Tensor) -> Tensor:
+    """Each row's value at its own place: [rows, words, ...], [rows] -> [rows, ...]."""
+    starts = torch.arange(len(values), device=values.device) * values.shape[1]
+    return values.flatten(0, 1).index_select(0, starts + places)
+
+
+def split_turns(query: Tensor) -> Tensor:
+    """One row for each turn, with the marker that ends it: [batch, words] -> [batch, 3, words]."""
+    batch, words = query.shape
+    places = torch.arange(words, device=query.device)
+    opens = after_start(query[:, :-1]) == TURN
+    within = places - (opens * places).cummax(1).values
+    turns = query.new_full((batch, TURNS * words), PAD)
+    turns = turns.scatter(1, opens.cumsum(1) * words + within, query).view(batch, TURNS, words)
+    return turns[:, :, : int((turns != PAD).sum(2).max())] if may_look(query) else turns

@@ -1,0 +1,100 @@
+"""Where the networks run, and in what precision."""
+
+import ctypes
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import warnings
+from dataclasses import dataclass
+
+import torch
+
+from posterior_gan.errors import UserError
+
+_GPU_REMEDY = (
+    "Install the build of torch that matches the GPU and its driver "
+    "(https://pytorch.org/get-started/locally/), or set `device: cpu` in params.yaml."
+)
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: torch.device
+    bfloat16: bool
+
+    def __str__(self) -> str:
+        if self.device.type == "cuda":
+            name = torch.cuda.get_device_name(self.device)
+        else:
+            name = f"CPU, {torch.get_num_threads()} thread(s)"
+        return f"{name}, {'bfloat16' if self.bfloat16 else 'float32'}"
+
+
+CPU = Hardware(torch.device("cpu"), bfloat16=False)
+
+
+def choose_hardware(device: str, precision: str) -> Hardware:
+    """Turn the `device` and `precision` parameters into what this machine has."""
+    _tune_cpu()
+    if device != "cpu" and torch.cuda.is_available():
+        chosen = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+        _try_gpu(chosen)
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        if device != "cpu":
+            _report_unusable_gpu(required=device == "cuda")
+        chosen = torch.device("cpu")
+        # Without these instructions bfloat16 is emulated, and slower than float32.
+        native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return Hardware(chosen, native if precision == "auto" else precision == "bfloat16")
+
+
+def may_look(tensor: torch.Tensor) -> bool:
+    """Whether shapes may depend on this tensor's values.
+
+    On a CPU, skipping padding and finished rows saves real work. On a GPU it would make the host
+    wait for the device, which costs more than the work saved.
+    """
+    return tensor.device.type == "cpu"
+
+
+def _try_gpu(device: torch.device) -> None:
+    try:
+        torch.cuda.set_device(device)
+        torch.ones(1, device=device).add(1).item()
+    except RuntimeError as error:
+        cause = str(error).splitlines()[0]
+        raise UserError(
+            f"torch {torch.__version__} cannot use {_installed_gpu() or device}: {cause}. "
+            + _GPU_REMEDY
+        ) from error
+
+
+def _report_unusable_gpu(required: bool) -> None:
+    name = _installed_gpu()
+    problem = f"torch {torch.__version__} " + (f"cannot use {name}" if name else "finds no GPU")
+    if required:
+        raise UserError(f"{problem}. {_GPU_REMEDY}")
+    if name and "CUDA_VISIBLE_DEVICES" not in os.environ:
+        warnings.warn(f"{problem}, so this runs on the CPU. {_GPU_REMEDY}", stacklevel=2)
+
+
+def _installed_gpu() -> str | None:
+    if not shutil.which("nvidia-smi"):
+        return None
+    query = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
+    answer = subprocess.run(query, capture_output=True, text=True, check=False)
+    return answer.stdout.partition("\n")[0] if answer.returncode == 0 else None
+
+
+def _tune_cpu() -> None:
+    # Probabilities of unlikely words underflow, and arithmetic on denormal numbers is slow.
+    torch.set_flush_denormal(True)
+    if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":
+        # glibc returns each large temporary to the system, and the next step faults it in again.
+        libc = ctypes.CDLL(None)
+        trim_threshold, mmap_threshold = -1, -3
+        libc.mallopt(trim_threshold, 2**30)
+        libc.mallopt(mmap_threshold, 2**28)

@@ -1,0 +1,99 @@
+"""Parts that the networks share."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from posterior_gan.corpus.vocabulary import PAD, START
+from posterior_gan.networks.hardware import Hardware, may_look
+
+State = tuple[Tensor, Tensor]  # An LSTM's hidden and cell states.
+
+# Words scored in one call. It bounds the [words, vocabulary] temporaries.
+_WORDS_AT_ONCE = 4096
+
+
+class Network(nn.Module):
+    """A module that knows its precision.
+
+    Dropout is an argument, never `train()` or `eval()`: the policy gradient needs a backward pass
+    without dropout, and cuDNN refuses one in eval mode.
+    """
+
+    use_bfloat16 = False
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def place(self, hardware: Hardware) -> None:
+        self.to(hardware.device)
+        self.use_bfloat16 = hardware.bfloat16
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.use_bfloat16)
+
+
+def run_lstm(lstm: nn.LSTM, inputs: Tensor, state: State | None = None) -> tuple[Tensor, State]:
+    """One fused call over a whole sequence: [batch, words, in] -> [batch, words, out]."""
+    if not inputs.is_cuda:
+        return lstm(inputs, state)
+    # Autocast may run cuDNN's LSTM in float16, whose gradients underflow without loss scaling.
+    with torch.autocast("cuda", enabled=False):
+        return lstm(inputs.float(), state and (state[0].float(), state[1].float()))
+
+
+def drop(values: Tensor, rate: float) -> Tensor:
+    """Dropout with one mask for all of a row's words: [batch, words, width] -> the same."""
+    if not rate:
+        return values
+    keep = torch.rand(len(values), 1, values.shape[2], device=values.device) >= rate
+    return values * (keep.to(values.dtype) / (1 - rate))
+
+
+def after_start(words: Tensor) -> Tensor:
+    """START, then the words: [batch, words] -> [batch, words + 1]."""
+    return functional.pad(words, (1, 0), value=START)
+
+
+def target_log_probs(features: Tensor, weight: Tensor, bias: Tensor, target: Tensor) -> Tensor:
+    """log softmax(features @ weight.T + bias) at each target word, and 0 at padding.
+
+    [batch, words, width], [vocabulary, width], [vocabulary], [batch, words] -> [batch, words]
+    """
+    real = target != PAD
+    rows, words = features.flatten(0, 1), target.flatten()
+    if not may_look(target):
+        return _in_chunks(rows, weight, bias, words).view_as(target) * real
+    places = real.flatten().nonzero().squeeze(1)
+    values = _in_chunks(rows.index_select(0, places), weight, bias, words[places])
+    return values.new_zeros(len(words)).index_copy(0, places, values).view_as(target)
+
+
+def _in_chunks(rows: Tensor, weight: Tensor, bias: Tensor, words: Tensor) -> Tensor:
+    kind = rows.device.type
+    dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else weight.dtype
+    rows, weight, bias = rows.to(dtype), weight.to(dtype), bias.to(dtype)
+    chunks = zip(rows.split(_WORDS_AT_ONCE), words.split(_WORDS_AT_ONCE), strict=True)
+    with torch.autocast(kind, enabled=False):
+        return torch.cat([_LogProb.apply(part, weight, bias, ids) for part, ids in chunks])
+
+
+class _LogProb(torch.autograd.Function):
+    """The output layer and its cross-entropy, keeping one [words, vocabulary] tensor, not three."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, weight: Tensor, bias: Tensor, words: Tensor) -> Tensor:
+        probs = torch.addmm(bias, rows, weight.T).softmax(1)
+        chosen = probs.gather(1, words[:, None])
+        # The derivative of -log p(word) by the logits: the probabilities, less 1 at the word.
+        ctx.save_for_backward(rows, weight, probs.scatter_(1, words[:, None], chosen - 1))
+        return chosen.squeeze(1).float().clamp_min(torch.finfo(torch.float32).tiny).log()
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
+        rows, weight, slopes = ctx.saved_tensors
+        scale = -grads[0].to(rows.dtype)[:, None]
+        return scale * (slopes @ weight), slopes.T @ (scale * rows), (scale.T @ slopes)[0], None

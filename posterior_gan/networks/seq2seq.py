@@ -1,0 +1,176 @@
+"""The encoder-decoder that is the generator and both of Posterior-GAN's discriminators."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from posterior_gan.corpus.vocabulary import PAD, START, TURN, UNKNOWN
+from posterior_gan.networks.layers import (
+    Network,
+    State,
+    after_start,
+    drop,
+    run_lstm,
+    target_log_probs,
+)
+from posterior_gan.params.schema import Model
+
+
+class Memory(NamedTuple):
+    """An encoded source."""
+
+    states: Tensor  # [batch, words, width]
+    keys: Tensor  # [batch, words, attention]
+    padding: Tensor  # [batch, words], true at padding
+    summary: Tensor  # [batch, width]
+
+    def select(self, rows: Tensor) -> "Memory":
+        return Memory(*(part.index_select(0, rows) for part in self))
+
+    def repeat(self, times: int) -> "Memory":
+        """Each row `times` times in a row."""
+        return Memory(*(part.repeat_interleave(times, 0) for part in self)) if times > 1 else self
+
+
+class Seq2Seq(Network):
+    """Bidirectional LSTM encoder, LSTM decoder, additive attention.
+
+    Attention is not fed back into the recurrence, so each decoder layer is one fused call.
+    """
+
+    never_said: Tensor
+
+    def __init__(self, shape: Model, vocabulary_size: int) -> None:
+        super().__init__()
+        self.shape = shape
+        width = shape.width
+
+        def lstms(count: int, size: int) -> list[nn.LSTM]:
+            return [nn.LSTM(width, size, batch_first=True) for _ in range(count)]
+
+        self.embedding = nn.Embedding(vocabulary_size, width)
+        self.rightward = nn.ModuleList(lstms(shape.encoder_layers, width // 2))
+        self.leftward = nn.ModuleList(lstms(shape.encoder_layers, width // 2))
+        self.bridge = nn.Linear(width, width * shape.decoder_layers)
+        self.decoder = nn.ModuleList(lstms(shape.decoder_layers, width))
+        self.key = nn.Linear(width, shape.attention)
+        self.ask = nn.Linear(width, shape.attention, bias=False)
+        self.energy = nn.Linear(shape.attention, 1, bias=False)
+        self.mix = nn.Linear(2 * width, width)
+        self.norm = nn.LayerNorm(width) if shape.residual else None
+        self.output = None if shape.tied else nn.Linear(width, vocabulary_size, bias=False)
+        self.bias = nn.Parameter(torch.zeros(vocabulary_size))
+
+        never_said = torch.zeros(vocabulary_size)
+        never_said[[PAD, UNKNOWN, START, TURN]] = -torch.inf
+        self.register_buffer("never_said", never_said, persistent=False)
+
+        nn.init.normal_(self.embedding.weight, std=width**-0.5)
+        if shape.init_std is not None:
+            for name, parameter in self.named_parameters():
+                if not name.startswith("norm."):
+                    nn.init.normal_(parameter, std=shape.init_std)
+
+    @torch.no_grad()
+    def start_from(self, vectors: Tensor) -> None:
+        """Blend word vectors, [vocabulary, any width], into the embeddings. Zero rows have none."""
+        known = vectors.any(1)
+        centred = functional.normalize(vectors[known] - vectors[known].mean(0), dim=1)
+        rotation = nn.init.orthogonal_(torch.empty(vectors.shape[1], self.shape.width))
+        self.embedding.weight[known] = 0.5 * self.embedding.weight[known] + centred @ rotation
+
+    def encode(self, source: Tensor, dropout: bool = False) -> Memory:
+        """`source` is [batch, words], padded on the right, with at least END in each row."""
+        rate = self.shape.dropout * dropout
+        padding = source == PAD
+        batch, words = source.shape
+        # Mirroring each row's real words lets a plain LSTM read leftwards without meeting padding.
+        # Packed sequences would do the same, but leave the fused CPU kernel.
+        places = torch.arange(words, device=source.device)
+        starts = torch.arange(batch, device=source.device) * words
+        last = (~padding).sum(1) - 1
+        mirrored = (torch.where(padding, places, last[:, None] - places) + starts[:, None]).flatten()
+
+        def mirror(values: Tensor) -> Tensor:
+            return values.flatten(0, 1).index_select(0, mirrored).view(batch, words, -1)
+
+        with self.autocast():
+            states = self._embed(source)
+            for rightward, leftward in zip(self.rightward, self.leftward, strict=True):
+                inputs = drop(states, rate)
+                right, _ = run_lstm(rightward, inputs)
+                left, _ = run_lstm(leftward, mirror(inputs))
+                states = self._stack(states, torch.cat([right, mirror(left)], 2))
+            summary = torch.cat([right, left], 2).flatten(0, 1).index_select(0, starts + last)
+            return Memory(states, self.key(states), padding, summary)
+
+    def log_probs(
+        self,
+        memory: Memory,
+        target: Tensor,
+        temperature: float | None = None,
+        dropout: bool = False,
+    ) -> Tensor:
+        """log p(word | source, earlier words), and 0 at padding: [rows, words] -> the same.
+
+        `target` may hold several consecutive rows for each source. With a `temperature`, this is
+        the distribution that decoding samples from, which never gives a marker other than END.
+        """
+        rate = self.shape.dropout * dropout
+        with self.autocast():
+            state = self.first_state(memory, len(target) // len(memory.states))
+            hidden, _ = self.read(after_start(target[:, :-1]), state, rate)
+            features, bias = drop(self._attend(memory, hidden), rate), self.bias
+            if temperature is not None:
+                features, bias = features / temperature, (bias + self.never_said) / temperature
+            return target_log_probs(features, self._output_weight(), bias, target)
+
+    def first_state(self, memory: Memory, repeats: int = 1) -> list[State]:
+        """Each decoder layer's state before the first word: two of [rows, width]."""
+        cells = self.bridge(memory.summary).repeat_interleave(repeats, 0)
+        return [(cell.tanh(), cell.contiguous()) for cell in cells.chunk(len(self.decoder), 1)]
+
+    def read(
+        self, words: Tensor, state: list[State], rate: float = 0.0
+    ) -> tuple[Tensor, list[State]]:
+        """Run the decoder over known words: [rows, words] -> [rows, words, width] and the state."""
+        hidden, after = self._embed(words), []
+        for lstm, (output, cell) in zip(self.decoder, state, strict=True):
+            outputs, (output, cell) = run_lstm(lstm, drop(hidden, rate), (output[None], cell[None]))
+            hidden = self._stack(hidden, outputs)
+            after.append((output[0], cell[0]))
+        return hidden, after
+
+    def step(self, memory: Memory, word: Tensor, state: list[State]) -> tuple[Tensor, list[State]]:
+        """Logits of the word after `word`: [rows] -> [rows, vocabulary] and the state."""
+        hidden, after = self._embed(word), []
+        for lstm, before in zip(self.decoder, state, strict=True):
+            output, cell = torch.lstm_cell(hidden, before, *lstm.parameters())
+            hidden = self._stack(hidden, output)
+            after.append((output, cell))
+        features = self._attend(memory, hidden[:, None])[:, 0]
+        return functional.linear(features, self._output_weight(), self.bias + self.never_said), after
+
+    def _embed(self, words: Tensor) -> Tensor:
+        vectors = self.embedding(words)
+        if self.shape.tied:  # Rows sized for the output layer are too small as inputs.
+            vectors = vectors * self.shape.width**0.5
+        return vectors.bfloat16() if self.use_bfloat16 else vectors
+
+    def _stack(self, inputs: Tensor, outputs: Tensor) -> Tensor:
+        return inputs + outputs if self.shape.residual else outputs
+
+    def _attend(self, memory: Memory, hidden: Tensor) -> Tensor:
+        """What the output layer sees: [rows, words, width] -> the same."""
+        # The rows of one source share its memory, as if they were one long target.
+        asking = hidden.reshape(len(memory.states), -1, self.shape.width)
+        energies = self.energy((self.ask(asking)[:, :, None] + memory.keys[:, None]).tanh_())
+        weights = energies.squeeze(3).masked_fill(memory.padding[:, None], -torch.inf).softmax(2)
+        context = (weights @ memory.states).view(hidden.shape)
+        mixed = self.mix(torch.cat([hidden, context], 2))
+        return self.norm(mixed) if self.norm else mixed.tanh()
+
+    def _output_weight(self) -> Tensor:
+        return (self.output or self.embedding).weight

@@ -1,0 +1,110 @@
+"""Which triples each step trains on. A batch follows from the seed and the step alone."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from posterior_gan.corpus.encoded import EncodedTriples, OtherDialogues, Sequences
+from posterior_gan.files import value_digest
+from posterior_gan.training import distributed
+
+# Batches sorted together by each of the lengths in turn. More means less padding and less mixing.
+_POOLS = (64, 8)
+
+
+def derive_seed(*key: object) -> int:
+    return int(value_digest(key), 16) // 2
+
+
+def seed_torch(*key: object) -> None:
+    """Reseed for one step, so that a resumed run needs no stored random state."""
+    seed = derive_seed(*key, distributed.rank())
+    torch.default_generator.manual_seed(seed)
+    if torch.cuda.is_initialized():
+        torch.cuda.manual_seed(seed)
+
+
+def to_tensor(sequences: Sequences, rows: np.ndarray, device: torch.device) -> Tensor:
+    ids = torch.from_numpy(sequences.padded(rows))
+    return ids.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else ids
+
+
+class Batch:
+    """Padded ids, each [batch, words], made when first asked for."""
+
+    def __init__(
+        self, triples: EncodedTriples, rows: np.ndarray, others: np.ndarray, device: torch.device
+    ) -> None:
+        self.triples, self.rows, self.others, self.device = triples, rows, others, device
+
+    @cached_property
+    def query(self) -> Tensor:
+        return to_tensor(self.triples.query, self.rows, self.device)
+
+    @cached_property
+    def response(self) -> Tensor:
+        return to_tensor(self.triples.response, self.rows, self.device)
+
+    @cached_property
+    def future(self) -> Tensor:
+        return to_tensor(self.triples.future, self.rows, self.device)
+
+    @cached_property
+    def other_future(self) -> Tensor:
+        """For each triple, the future of another dialogue."""
+        return to_tensor(self.triples.future, self.others, self.device)
+
+    def mismatched(self) -> "Batch":
+        """For each triple, one of another dialogue."""
+        return Batch(self.triples, self.others, self.rows, self.device)
+
+
+class Batches:
+    """Endless epochs of batches whose columns `alike` are of like length."""
+
+    def __init__(
+        self,
+        triples: EncodedTriples,
+        size: int,
+        alike: tuple[str, ...],
+        seed: int,
+        device: torch.device,
+    ) -> None:
+        self.triples, self.seed, self.device = triples, seed, device
+        self.size = max(min(size, len(triples)), distributed.processes())
+        self.per_epoch = -(-len(triples) // self.size)
+        self._lengths = [getattr(triples, column).lengths for column in alike]
+        self._others = OtherDialogues(triples.dialogue)
+        self._epoch, self._rows = -1, np.empty(0)
+
+    def __getitem__(self, step: int) -> Batch:
+        epoch, place = divmod(step, self.per_epoch)
+        if epoch != self._epoch:
+            self._epoch, self._rows = epoch, self._shuffle(epoch)
+        rows = self._rows[place]
+        others = self._others.draw(rows, np.random.default_rng([self.seed, 1, step]))
+        mine = slice(distributed.rank(), None, distributed.processes())
+        return Batch(self.triples, rows[mine], others[mine], self.device)
+
+    def _shuffle(self, epoch: int) -> np.ndarray:
+        """-> [batches, size]. A few triples come twice, to fill the last batch."""
+        random = np.random.default_rng([self.seed, 0, epoch])
+        rows = np.resize(random.permutation(len(self.triples)), self.per_epoch * self.size)
+        for lengths, pool in zip(self._lengths, _POOLS, strict=False):
+            rows = rows[np.lexsort((lengths[rows], np.arange(len(rows)) // (pool * self.size)))]
+        return random.permutation(rows.reshape(-1, self.size))
+
+
+def fixed_batches(
+    triples: EncodedTriples, limit: int, by: str, device: torch.device, size: int = 128
+) -> Iterator[Batch]:
+    """The same sample of at most `limit` triples on every call, in order of `by`'s length."""
+    random = np.random.default_rng(0)
+    rows = random.permutation(len(triples))[:limit]
+    rows = rows[np.argsort(getattr(triples, by).lengths[rows], kind="stable")]
+    others = OtherDialogues(triples.dialogue).draw(rows, random)
+    for start in range(0, len(rows), size):
+        yield Batch(triples, rows[start : start + size], others[start : start + size], device)

@@ -1,0 +1,96 @@
+"""Let an interrupted run go on from where it was."""
+
+import io
+import os
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import torch
+from filelock import FileLock
+
+from posterior_gan.errors import UserError
+from posterior_gan.progress import bar, say
+from posterior_gan.training import distributed
+from posterior_gan.training.curves import Curves
+
+
+class Stateful(Protocol):
+    def state_dict(self) -> dict[str, Any]: ...
+    def load_state_dict(self, state: Any, /) -> object: ...
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """One file, named after everything that decides the run, so no other run can load it."""
+
+    path: Path
+    seconds: float
+
+    def load(self) -> dict[str, Any] | None:
+        with self._lock():
+            if not self.path.exists():
+                return None
+            try:
+                return torch.load(self.path, map_location="cpu", weights_only=True)
+            except Exception as error:
+                raise UserError(f"{self.path} is damaged. Delete it to start again.") from error
+
+    def save(self, state: dict[str, Any]) -> None:
+        # Through memory, since torch.save hides a full disk behind an error of its own.
+        content = io.BytesIO()
+        torch.save(state, content)
+        draft = self.path.with_suffix(".draft")
+        with self._lock():
+            try:
+                with draft.open("wb") as file:
+                    file.write(content.getbuffer())
+                    file.flush()
+                    os.fsync(file.fileno())
+                draft.replace(self.path)
+            except OSError as error:
+                raise UserError(
+                    f"Cannot write {self.path}: {error.strerror}. Put that right and run again: "
+                    "training goes on from the last checkpoint."
+                ) from error
+            finally:
+                draft.unlink(missing_ok=True)
+
+    def delete(self) -> None:
+        with self._lock():
+            self.path.unlink(missing_ok=True)
+
+    def _lock(self) -> FileLock:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        return FileLock(self.path.parent / "lock")
+
+
+def resumable_steps(
+    name: str,
+    steps: int,
+    parts: Mapping[str, Stateful],
+    curves: Curves,
+    checkpoint: Checkpoint | None,
+) -> Iterator[int]:
+    """Count the steps still to do, restoring `parts` first and saving them along the way."""
+    parts = {**parts, "curves": curves}
+    first = 0
+    if checkpoint and (state := checkpoint.load()):
+        first = state["steps"]
+        for key, part in parts.items():
+            part.load_state_dict(state[key])
+        say(f"{name}: resuming after step {first} of {steps}")
+    saved = time.monotonic()
+    progress = bar(range(first, steps), desc=name, initial=first, total=steps, unit="step")
+    for step in progress:
+        yield step
+        if perplexities := curves.values("valid_perplexity"):
+            progress.set_postfix_str(f"perplexity {perplexities[-1]:.1f}", refresh=False)
+        due = checkpoint and time.monotonic() - saved >= checkpoint.seconds
+        if checkpoint and due and distributed.rank() == 0:
+            curves.check()
+            states = {key: part.state_dict() for key, part in parts.items()}
+            checkpoint.save({"steps": step + 1, **states})
+            saved = time.monotonic()

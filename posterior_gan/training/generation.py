@@ -1,0 +1,46 @@
+"""Run a trained generator over many queries."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+
+from posterior_gan.corpus.encoded import Sequences
+from posterior_gan.networks.decoding import decode
+from posterior_gan.networks.seq2seq import Seq2Seq
+from posterior_gan.params.schema import Decoding
+from posterior_gan.training.batches import to_tensor
+
+_BATCH = 256
+
+
+@torch.no_grad()
+def respond(
+    generator: Seq2Seq, queries: Sequences, settings: Decoding, limit: int, seed: int
+) -> list[list[int]]:
+    """A response of at most `limit` ids to each query, in the queries' order."""
+    device = generator.device
+    noise = torch.from_numpy(np.random.default_rng(seed).random((len(queries), limit), np.float32))
+    responses: list[list[int]] = [[] for _ in range(len(queries))]
+    for rows in by_length(queries):
+        memory = generator.encode(to_tensor(queries, rows, device))
+        said = decode(generator, memory, noise[rows].to(device), settings)
+        for row, ids in zip(rows, said.tolist(), strict=True):
+            responses[row] = ids
+    return responses
+
+
+@torch.no_grad()
+def total_surprise(network: Seq2Seq, sources: Sequences, targets: Sequences) -> np.ndarray:
+    """-log p(target | source) for each pair: -> [pairs]."""
+    totals = np.zeros(len(targets))
+    for rows in by_length(targets):
+        memory = network.encode(to_tensor(sources, rows, network.device))
+        log_probs = network.log_probs(memory, to_tensor(targets, rows, network.device))
+        totals[rows] = -log_probs.sum(1).cpu().numpy()
+    return totals
+
+
+def by_length(sequences: Sequences) -> Iterator[np.ndarray]:
+    order = np.argsort(sequences.lengths, kind="stable")
+    return (order[start : start + _BATCH] for start in range(0, len(order), _BATCH))

@@ -1,0 +1,122 @@
+"""Train an encoder-decoder by maximum likelihood, and measure it."""
+
+import copy
+import math
+
+import torch
+from torch import Tensor
+
+from posterior_gan.corpus.encoded import EncodedTriples
+from posterior_gan.corpus.vocabulary import PAD
+from posterior_gan.errors import UserError
+from posterior_gan.networks.folder import Role
+from posterior_gan.networks.seq2seq import Seq2Seq
+from posterior_gan.params.schema import Pretrain
+from posterior_gan.training.batches import Batch, Batches, derive_seed, fixed_batches, seed_torch
+from posterior_gan.training.checkpoints import Checkpoint, resumable_steps
+from posterior_gan.training.curves import Curves
+from posterior_gan.training.learner import Learner, Measures
+
+# What each network reads, and what it predicts.
+COLUMNS: dict[Role, tuple[str, str]] = {
+    "generator": ("query", "response"),
+    "forward": ("response", "future"),
+    "backward": ("future", "response"),
+}
+_WARMUP_SHARE = 0.03
+
+
+def pretrain(
+    network: Seq2Seq,
+    role: Role,
+    train: EncodedTriples,
+    valid: EncodedTriples,
+    settings: Pretrain,
+    seed: int,
+    checkpoint: Checkpoint | None = None,
+) -> Curves:
+    """Leave in `network` the weights that did best on `valid`."""
+    source, target = COLUMNS[role]
+    batches = Batches(
+        train, settings.batch, (target, source), derive_seed(seed, role), network.device
+    )
+    steps = min(math.ceil(settings.epochs * batches.per_epoch), settings.max_steps)
+    learner = Learner(network, settings.clip, settings.weight_decay)
+    best = copy.deepcopy(network)
+    curves = Curves("Lower the preset's pretrain.learning_rate in params.yaml.")
+    words = usual_words(batches, target)
+
+    parts = {"learner": learner, "best": best}
+    for step in resumable_steps(f"pretrain {role}", steps, parts, curves, checkpoint):
+        seed_torch(seed, role, step)
+        rate = learning_rate(settings, step, steps)
+        curves.add(likelihood_step(learner, network, role, batches[step], words, rate))
+        if (step + 1) % settings.log_every == 0 or step + 1 == steps:
+            now = perplexity(network, role, valid, settings.valid_triples)
+            if now < min(curves.values("valid_perplexity"), default=math.inf):
+                best.load_state_dict(network.state_dict())
+            curves.plot(step + 1, {"valid_perplexity": now})
+
+    lowest = min(curves.values("valid_perplexity"))
+    if lowest > 2 * len(network.bias):
+        raise UserError(
+            f"Training diverged: the best validation perplexity is {lowest:.3g}, worse than "
+            f"guessing. {curves.remedy}"
+        )
+    network.load_state_dict(best.state_dict())
+    if role != "generator":
+        accuracy = pair_accuracy(network, role, valid, settings.valid_triples)
+        curves.plot(steps, {"pair_accuracy": accuracy})
+    return curves
+
+
+def likelihood_step(
+    learner: Learner, network: Seq2Seq, role: Role, batch: Batch, words: float, rate: float
+) -> Measures:
+    source, target = (getattr(batch, column) for column in COLUMNS[role])
+    return learner.step(lambda: surprise(network, source, target, True).sum() / words, rate)
+
+
+def surprise(network: Seq2Seq, source: Tensor, target: Tensor, dropout: bool = False) -> Tensor:
+    """-log p(word | source, earlier words), and 0 at padding: -> [rows, target words]."""
+    return -network.log_probs(network.encode(source, dropout), target, dropout=dropout)
+
+
+def usual_words(batches: Batches, column: str) -> float:
+    """The words in an average batch.
+
+    Batches hold targets of like length, so dividing a loss by each batch's own count would make
+    the words of short targets weigh more.
+    """
+    return batches.size * float(getattr(batches.triples, column).lengths.mean())
+
+
+def learning_rate(settings: Pretrain, step: int, steps: int) -> float:
+    if settings.schedule == "constant":
+        return settings.learning_rate
+    warmup = min(1.0, (step + 1) / (_WARMUP_SHARE * steps))
+    return settings.learning_rate * warmup * (1 + math.cos(math.pi * step / steps)) / 2
+
+
+@torch.no_grad()
+def perplexity(network: Seq2Seq, role: Role, triples: EncodedTriples, limit: int) -> float:
+    source, target = COLUMNS[role]
+    sums, counts = [], []
+    for batch in fixed_batches(triples, limit, target, network.device):
+        sums.append(surprise(network, getattr(batch, source), getattr(batch, target)).sum())
+        counts.append((getattr(batch, target) != PAD).sum())
+    return float((torch.stack(sums).sum() / torch.stack(counts).sum()).exp())
+
+
+@torch.no_grad()
+def pair_accuracy(network: Seq2Seq, role: Role, triples: EncodedTriples, limit: int) -> float:
+    """How often a target is likelier after its own source than after another dialogue's."""
+    source, target = COLUMNS[role]
+    wins = []
+    for batch in fixed_batches(triples, limit, target, network.device):
+        true, other = (
+            surprise(network, getattr(given, source), getattr(batch, target)).sum(1)
+            for given in (batch, batch.mismatched())
+        )
+        wins.append(((other - true).sign() + 1) / 2)
+    return float(torch.cat(wins).mean())

@@ -1,0 +1,1 @@
+"""What each system pays the generator for."""
