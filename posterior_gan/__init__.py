@@ -1,0 +1,1 @@
+"""Posterior-GAN and its rivals for dialogue generation."""

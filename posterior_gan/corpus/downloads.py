@@ -12,9 +12,9 @@ import platformdirs
 import requests
 from filelock import FileLock
 
-from posterior_gan.errors import UserError
-from posterior_gan.files import file_digest
-from posterior_gan.progress import bar, say
+from posterior_gan.common.errors import UserError
+from posterior_gan.common.files import file_digest
+from posterior_gan.common.progress import bar, say
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,10 @@ class Sequences:
         ids = self.ids.take(self._starts[rows, None] + places, mode="clip")
         return np.where(places < lengths, ids, PAD).astype(np.int64)
 
+    def subset(self, rows: np.ndarray) -> "Sequences":
+        ids = self.padded(rows)
+        return Sequences(ids[ids != PAD], self.lengths[rows])
+
     @classmethod
     def of(cls, rows: Iterable[Sequence[int]]) -> Self:
         arrays = [np.array(row, np.int32) for row in rows]

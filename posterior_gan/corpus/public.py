@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from importlib.metadata import distribution
 from pathlib import Path
 
+from posterior_gan.common.errors import UserError
+from posterior_gan.common.files import file_digest, read_json
 from posterior_gan.corpus.dialogue import Dialogue
 from posterior_gan.corpus.downloads import Download, Member, open_member
-from posterior_gan.errors import UserError
-from posterior_gan.files import file_digest, read_json
 
 CHITCHAT_SHA256 = "d2a5d0bf6acf354fef51f3af39cbece2220d3b8f6086b658c3d335105798312a"
 

@@ -4,28 +4,17 @@ import random
 from collections import Counter
 from dataclasses import dataclass
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 from scipy.cluster.hierarchy import DisjointSet
 
-from posterior_gan.corpus.triples import Harvest, Triple, loosely
-from posterior_gan.corpus.vocabulary import Vocabulary
-from posterior_gan.errors import UserError
+from posterior_gan.common.errors import UserError
+from posterior_gan.corpus.dialogue import Triple
+from posterior_gan.corpus.triples import Harvest, loosely
 from posterior_gan.params.schema import Sizes
 
 _HELD_OUT = ("test", "valid")
 _LARGEST_GROUP = 50
-_SCHEMA = pa.schema(
-    {
-        "dialogue": pa.int64(),
-        "query": pa.list_(pa.string()),
-        "response": pa.string(),
-        "future": pa.list_(pa.string()),
-    }
-)
 
 Splits = dict[str, list[Triple]]
 
@@ -35,11 +24,27 @@ class Division:
     splits: Splits
     counts: dict[str, Any]  # Numbers only, so they are safe to commit.
 
+    def describe(self) -> str:
+        counts = self.counts
+        lines = [
+            ", ".join(f"{size} {name}" for name, size in counts["triples"].items()) + " triples"
+        ]
+        if counts["share_of_preset_sizes"] < 1:
+            lines.append("That is fewer than the preset's sizes, so their proportions are kept.")
+        lines += [f"Dropped {count} {what}" for what, count in counts["dropped"].items()]
+        lines += [
+            f"{name} leaks: {leaks['dialogue']:.0%} of its triples have their dialogue in train, "
+            f"and {leaks['pair']:.0%} their last turn and response"
+            for name, leaks in counts["leaks"].items()
+            if any(leaks.values())
+        ]
+        return "\n".join(lines)
+
 
 def divide(found: Harvest, split_by: str, sizes: Sizes, seed: int) -> Division:
     """Split in the proportions of `sizes`, which are also the most that each split keeps."""
     limits = {"train": sizes.train, "valid": sizes.valid, "test": sizes.test}
-    scale = min(1.0, found.triples / sum(limits.values()))
+    scale = min(1.0, found.triples / sizes.total)
     dropped = Counter(found.dropped)
     if split_by == "dialogue":
         groups = near_copy_groups(found)
@@ -98,31 +103,6 @@ def near_copy_groups(found: Harvest) -> list[list[Triple]]:
     for unit, triples in found.units.items():
         groups.setdefault(sets[unit], []).extend(triples)
     return list(groups.values())
-
-
-def build_vocabulary(train: list[Triple], size: int) -> Vocabulary:
-    """The commonest words of train, each turn of a dialogue counting once."""
-    counts: Counter[str] = Counter()
-    for turn in distinct_turns(train):
-        counts.update(turn.split())
-    return Vocabulary(sorted(counts, key=lambda word: (-counts[word], word))[:size])
-
-
-def distinct_turns(triples: list[Triple]) -> list[str]:
-    turns = (
-        (triple.dialogue, turn)
-        for triple in triples
-        for turn in (*triple.query, triple.response, *triple.future)
-    )
-    return [turn for _, turn in dict.fromkeys(turns)]
-
-
-def write_triples(triples: list[Triple], path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with pq.ParquetWriter(path, _SCHEMA, compression="zstd") as writer:
-        for start in range(0, len(triples), 50_000):
-            columns = zip(*triples[start : start + 50_000], strict=True)
-            writer.write_table(pa.table(list(columns), schema=_SCHEMA))
 
 
 def _take(groups: list[list[Triple]], wanted: int) -> tuple[list[Triple], list[list[Triple]]]:

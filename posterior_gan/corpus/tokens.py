@@ -6,8 +6,8 @@ from functools import lru_cache
 
 import spacy
 
+from posterior_gan.common.errors import UserError
 from posterior_gan.corpus.vocabulary import MARKERS
-from posterior_gan.errors import UserError
 from posterior_gan.params.schema import Tokens
 
 _MASKS = ("[email]", "[number]")

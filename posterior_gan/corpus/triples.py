@@ -5,21 +5,13 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
-from posterior_gan.corpus.dialogue import Dialogue
+from posterior_gan.corpus.dialogue import Dialogue, Triple
 from posterior_gan.params.schema import TURNS, Triples
 
 # Two dialogues that share a turn of this many words are likely copies of one another.
 _LONG_TURN = 10
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
-
-
-class Triple(NamedTuple):
-    dialogue: int
-    query: list[str]
-    response: str
-    future: list[str]
 
 
 @dataclass

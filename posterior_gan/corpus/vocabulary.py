@@ -1,10 +1,11 @@
 """The words that the networks know, and their ids."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Self
 
-from posterior_gan.files import read_json, write_json
+from posterior_gan.common.files import read_json, write_json
 
 MARKERS = ("<pad>", "<unk>", "<start>", "<end>", "<turn>")
 PAD, UNKNOWN, START, END, TURN = range(len(MARKERS))
@@ -30,6 +31,13 @@ class Vocabulary:
     def decode(self, ids: Iterable[int]) -> str:
         """The words as a tokenised turn, without any marker."""
         return " ".join(self.tokens[index] for index in ids if index >= len(MARKERS))
+
+    @classmethod
+    def commonest(cls, turns: Iterable[str], size: int) -> Self:
+        counts: Counter[str] = Counter()
+        for turn in turns:
+            counts.update(turn.split())
+        return cls(sorted(counts, key=lambda word: (-counts[word], word))[:size])
 
     def save(self, path: Path) -> None:
         write_json(path, self.words)

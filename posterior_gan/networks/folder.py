@@ -7,11 +7,12 @@ from typing import Literal, Self
 import safetensors.torch
 from pydantic import BaseModel
 
+from posterior_gan.common.errors import UserError
+from posterior_gan.common.files import file_digest, read_json, write_json
 from posterior_gan.corpus.vocabulary import Vocabulary
-from posterior_gan.errors import UserError
-from posterior_gan.files import file_digest, read_json, write_json
 from posterior_gan.networks.hardware import CPU, Hardware
 from posterior_gan.networks.seq2seq import Seq2Seq
+from posterior_gan.params import Params
 from posterior_gan.params.schema import Model, Tokens
 
 FORMAT_VERSION = 1
@@ -33,6 +34,24 @@ class Card(BaseModel):
     max_query: int
     max_response: int
     max_future: int
+    hardware: str
+
+    @classmethod
+    def of(cls, params: Params, role: Role, hardware: str) -> Self:
+        triples = params.chosen.triples
+        return cls(
+            name=role,
+            role=role,
+            corpus=params.corpus,
+            preset=params.preset,
+            seed=params.seed,
+            shape=params.chosen.model,
+            tokeniser=params.tokens,
+            max_query=triples.max_query,
+            max_response=triples.max_response,
+            max_future=triples.max_future,
+            hardware=hardware,
+        )
 
 
 @dataclass(frozen=True)
@@ -80,6 +99,8 @@ class TrainedModel:
         try:
             network.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))
         except RuntimeError as error:
-            raise UserError(damaged.format(f"the shape in {CARD} does not fit {WEIGHTS}")) from error
+            raise UserError(
+                damaged.format(f"the shape in {CARD} does not fit {WEIGHTS}")
+            ) from error
         network.place(hardware)
         return cls(network, vocabulary, card)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import torch
 
-from posterior_gan.errors import UserError
+from posterior_gan.common.errors import UserError
 
 _GPU_REMEDY = (
     "Install the build of torch that matches the GPU and its driver "
@@ -28,7 +28,8 @@ class Hardware:
         if self.device.type == "cuda":
             name = torch.cuda.get_device_name(self.device)
         else:
-            name = f"CPU, {torch.get_num_threads()} thread(s)"
+            kind = torch.backends.cpu.get_cpu_capability()
+            name = f"{platform.machine()} CPU ({kind}), {torch.get_num_threads()} thread(s)"
         return f"{name}, {'bfloat16' if self.bfloat16 else 'float32'}"
 
 

@@ -91,7 +91,9 @@ class Seq2Seq(Network):
         places = torch.arange(words, device=source.device)
         starts = torch.arange(batch, device=source.device) * words
         last = (~padding).sum(1) - 1
-        mirrored = (torch.where(padding, places, last[:, None] - places) + starts[:, None]).flatten()
+        mirrored = (
+            torch.where(padding, places, last[:, None] - places) + starts[:, None]
+        ).flatten()
 
         def mirror(values: Tensor) -> Tensor:
             return values.flatten(0, 1).index_select(0, mirrored).view(batch, words, -1)
@@ -151,7 +153,9 @@ class Seq2Seq(Network):
             hidden = self._stack(hidden, output)
             after.append((output, cell))
         features = self._attend(memory, hidden[:, None])[:, 0]
-        return functional.linear(features, self._output_weight(), self.bias + self.never_said), after
+        return functional.linear(
+            features, self._output_weight(), self.bias + self.never_said
+        ), after
 
     def _embed(self, words: Tensor) -> Tensor:
         vectors = self.embedding(words)

@@ -8,9 +8,9 @@ import yaml
 from pydantic import Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
-from posterior_gan.errors import UserError
+from posterior_gan.common.errors import UserError
 from posterior_gan.params import schema
-from posterior_gan.params.systems import System
+from posterior_gan.systems import System
 
 PARAMS = Path("params.yaml")
 

@@ -35,12 +35,12 @@ class Own(Section):
     text_column: str | None
     order_column: str | None
     day_first: bool | None
-    responder: str | list[str] | None
+    responder: str | tuple[str, ...] | None
     mask: bool
 
     @property
-    def responders(self) -> list[str]:
-        return [self.responder] if isinstance(self.responder, str) else self.responder or []
+    def responders(self) -> tuple[str, ...]:
+        return (self.responder,) if isinstance(self.responder, str) else self.responder or ()
 
 
 class Tokens(Section):
@@ -58,6 +58,10 @@ class Sizes(Section):
     train: Size
     valid: Size
     test: Size
+
+    @property
+    def total(self) -> int:
+        return self.train + self.valid + self.test
 
 
 class Triples(Section):
@@ -146,6 +150,11 @@ class Decoding(Section):
     temperature: Positive
     top_p: Annotated[float, Field(gt=0, le=1)]
     no_repeat: Count
+
+    def at(self, temperature: float) -> Self:
+        """Plain sampling at `temperature`, where 0 is greedy."""
+        method = "sample" if temperature else "greedy"
+        return self.model_copy(update={"method": method, "temperature": temperature, "top_p": 1.0})
 
     def describe(self) -> str:
         """Only the settings that the method uses, for the signature."""

@@ -8,7 +8,7 @@ from posterior_gan.corpus.vocabulary import PAD, UNKNOWN
 from posterior_gan.networks import decoding
 from posterior_gan.networks.seq2seq import Seq2Seq
 from posterior_gan.params.schema import Adversarial
-from posterior_gan.params.systems import Rewarded, Trained
+from posterior_gan.systems import Rewarded, Trained
 from posterior_gan.training import health
 from posterior_gan.training.batches import Batch, Batches, derive_seed, seed_torch
 from posterior_gan.training.checkpoints import Checkpoint, resumable_steps
@@ -32,7 +32,12 @@ class Game:
         train: EncodedTriples,
         seed: int,
     ) -> None:
-        self.generator, self.reward, self.system, self.settings = generator, reward, system, settings
+        self.generator, self.reward, self.system, self.settings = (
+            generator,
+            reward,
+            system,
+            settings,
+        )
         self.seed = seed
         self.learner = Learner(generator, settings.clip)
         self.limit = int(train.response.lengths.max())
@@ -53,12 +58,12 @@ class Game:
     ) -> Curves:
         """Take every step. The generator is left as the last update made it."""
         settings = self.settings
-        curves = Curves(
+        remedy = (
             f"Lower systems.{name}.learning_rate_scale"
             + (f" or systems.{name}.reward_weight" if self.reward else "")
             + " in params.yaml."
         )
-        curves.plot(0, health.measure(self.generator, valid, settings.valid_triples, self.limit))
+        curves = health.first_measures(self.generator, valid, settings, remedy)
         moves = schedule(settings, self.reward)
         parts = {"generator": self.learner, **(self.reward.learners if self.reward else {})}
         for step in resumable_steps(name, len(moves), parts, curves, checkpoint):
@@ -69,9 +74,10 @@ class Game:
             else:
                 curves.add(self.discriminator_step(number, warmup=player == "warmup"))
             done = number + 1
-            if player == "generator" and (done % settings.log_every == 0 or done == settings.updates):
-                now = health.measure(self.generator, valid, settings.valid_triples, self.limit)
-                curves.plot(done, now)
+            if player == "generator" and (
+                done % settings.log_every == 0 or done == settings.updates
+            ):
+                curves.plot(done, health.measure(self.generator, valid, settings.valid_triples))
                 health.stop_if_collapsed(curves, settings)
         return curves
 

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from posterior_gan.common.files import value_digest
 from posterior_gan.corpus.encoded import EncodedTriples, OtherDialogues, Sequences
-from posterior_gan.files import value_digest
 from posterior_gan.training import distributed
 
 # Batches sorted together by each of the lengths in turn. More means less padding and less mixing.

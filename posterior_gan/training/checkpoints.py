@@ -11,8 +11,8 @@ from typing import Any, Protocol
 import torch
 from filelock import FileLock
 
-from posterior_gan.errors import UserError
-from posterior_gan.progress import bar, say
+from posterior_gan.common.errors import UserError
+from posterior_gan.common.progress import bar, say
 from posterior_gan.training import distributed
 from posterior_gan.training.curves import Curves
 
@@ -30,20 +30,20 @@ class Checkpoint:
     seconds: float
 
     def load(self) -> dict[str, Any] | None:
-        with self._lock():
-            if not self.path.exists():
-                return None
-            try:
-                return torch.load(self.path, map_location="cpu", weights_only=True)
-            except Exception as error:
-                raise UserError(f"{self.path} is damaged. Delete it to start again.") from error
+        try:
+            return torch.load(self.path, map_location="cpu", weights_only=True)
+        except FileNotFoundError:
+            return None
+        except Exception as error:
+            raise UserError(f"{self.path} is damaged. Delete it to start again.") from error
 
     def save(self, state: dict[str, Any]) -> None:
         # Through memory, since torch.save hides a full disk behind an error of its own.
         content = io.BytesIO()
         torch.save(state, content)
         draft = self.path.with_suffix(".draft")
-        with self._lock():
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(self.path.parent / "lock"):  # Two experiments may be the same run.
             try:
                 with draft.open("wb") as file:
                     file.write(content.getbuffer())
@@ -57,14 +57,6 @@ class Checkpoint:
                 ) from error
             finally:
                 draft.unlink(missing_ok=True)
-
-    def delete(self) -> None:
-        with self._lock():
-            self.path.unlink(missing_ok=True)
-
-    def _lock(self) -> FileLock:
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        return FileLock(self.path.parent / "lock")
 
 
 def resumable_steps(

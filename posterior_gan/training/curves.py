@@ -4,8 +4,8 @@ import math
 from pathlib import Path
 from typing import Any
 
-from posterior_gan.errors import UserError
-from posterior_gan.files import write_text
+from posterior_gan.common.errors import UserError
+from posterior_gan.common.files import write_text
 from posterior_gan.training.learner import Measures
 
 

@@ -7,6 +7,7 @@ import torch
 
 from posterior_gan.corpus.encoded import Sequences
 from posterior_gan.networks.decoding import decode
+from posterior_gan.networks.folder import TrainedModel
 from posterior_gan.networks.seq2seq import Seq2Seq
 from posterior_gan.params.schema import Decoding
 from posterior_gan.training.batches import to_tensor
@@ -15,18 +16,17 @@ _BATCH = 256
 
 
 @torch.no_grad()
-def respond(
-    generator: Seq2Seq, queries: Sequences, settings: Decoding, limit: int, seed: int
-) -> list[list[int]]:
-    """A response of at most `limit` ids to each query, in the queries' order."""
+def respond(model: TrainedModel, queries: Sequences, settings: Decoding, seed: int) -> list[str]:
+    """A tokenised response to each query, in the queries' order."""
+    generator, limit = model.network, model.card.max_response
     device = generator.device
     noise = torch.from_numpy(np.random.default_rng(seed).random((len(queries), limit), np.float32))
-    responses: list[list[int]] = [[] for _ in range(len(queries))]
+    responses = [""] * len(queries)
     for rows in by_length(queries):
         memory = generator.encode(to_tensor(queries, rows, device))
         said = decode(generator, memory, noise[rows].to(device), settings)
         for row, ids in zip(rows, said.tolist(), strict=True):
-            responses[row] = ids
+            responses[row] = model.vocabulary.decode(ids)
     return responses
 
 

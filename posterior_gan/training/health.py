@@ -4,9 +4,9 @@ from itertools import pairwise
 
 import torch
 
+from posterior_gan.common.errors import UserError
 from posterior_gan.corpus.encoded import EncodedTriples
 from posterior_gan.corpus.vocabulary import END, PAD
-from posterior_gan.errors import UserError
 from posterior_gan.networks.decoding import greedy
 from posterior_gan.networks.seq2seq import Seq2Seq
 from posterior_gan.params.schema import Adversarial
@@ -17,9 +17,19 @@ from posterior_gan.training.likelihood import perplexity
 _QUERIES = 256
 
 
+def first_measures(
+    generator: Seq2Seq, valid: EncodedTriples, settings: Adversarial, remedy: str
+) -> Curves:
+    """New curves, which start with the pretrained generator's measures."""
+    curves = Curves(remedy)
+    curves.plot(0, measure(generator, valid, settings.valid_triples))
+    return curves
+
+
 @torch.no_grad()
-def measure(generator: Seq2Seq, valid: EncodedTriples, triples: int, limit: int) -> dict[str, float]:
+def measure(generator: Seq2Seq, valid: EncodedTriples, triples: int) -> dict[str, float]:
     """Validation perplexity, and the distinct bigrams in greedy responses to fixed queries."""
+    limit = int(valid.response.lengths.max())
     bigrams: set[tuple[int, int]] = set()
     for batch in fixed_batches(valid, min(triples, _QUERIES), "query", generator.device):
         for ids in greedy(generator, generator.encode(batch.query), limit).tolist():

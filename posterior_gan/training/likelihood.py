@@ -6,9 +6,9 @@ import math
 import torch
 from torch import Tensor
 
+from posterior_gan.common.errors import UserError
 from posterior_gan.corpus.encoded import EncodedTriples
 from posterior_gan.corpus.vocabulary import PAD
-from posterior_gan.errors import UserError
 from posterior_gan.networks.folder import Role
 from posterior_gan.networks.seq2seq import Seq2Seq
 from posterior_gan.params.schema import Pretrain

@@ -8,10 +8,10 @@ from posterior_gan.corpus.vocabulary import PAD
 from posterior_gan.networks import decoding
 from posterior_gan.networks.classifier import Classifier, at_place
 from posterior_gan.networks.hardware import may_look
-from posterior_gan.params.systems import Adver
+from posterior_gan.systems import Adver
 from posterior_gan.training.distributed import batch_mean, batch_share
 from posterior_gan.training.learner import Learner, Measures
-from posterior_gan.training.rewards.base import Reward, Sample, Parts
+from posterior_gan.training.rewards.base import Parts, Reward, Sample
 
 
 def classifier_loss(human: Tensor, machine: Tensor) -> Tensor:
@@ -98,7 +98,9 @@ class AdverReward(Reward):
                 else self.classifier.log_odds(query, each)
                 for each in (sample.batch.response, sample.words)
             )
-            measures["classifier_accuracy"] = batch_mean(torch.cat([human > 0, machine < 0]).float())
+            measures["classifier_accuracy"] = batch_mean(
+                torch.cat([human > 0, machine < 0]).float()
+            )
             return classifier_loss(human, machine)
 
         measures["classifier_loss"] = self.learners["classifier"].step(loss, rate)["loss"]

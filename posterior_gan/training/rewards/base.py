@@ -11,7 +11,7 @@ from posterior_gan.corpus.vocabulary import PAD
 from posterior_gan.networks.folder import Role
 from posterior_gan.networks.hardware import Hardware
 from posterior_gan.networks.seq2seq import Seq2Seq
-from posterior_gan.params.systems import Rewarded
+from posterior_gan.systems import Rewarded
 from posterior_gan.training.batches import Batch
 from posterior_gan.training.learner import Learner, Measures
 

@@ -1,8 +1,8 @@
 """The one place that turns a system's block in params.yaml into a reward."""
 
-from posterior_gan.params.systems import Adver, Novelty, Posterior, PosteriorPlus, Trained
+from posterior_gan.systems import Adver, Novelty, Posterior, PosteriorPlus, Trained
 from posterior_gan.training.rewards.adver import AdverReward
-from posterior_gan.training.rewards.base import Reward, Parts
+from posterior_gan.training.rewards.base import Parts, Reward
 from posterior_gan.training.rewards.novelty import NoveltyReward
 from posterior_gan.training.rewards.plus import PlusReward
 from posterior_gan.training.rewards.posterior import PosteriorReward

@@ -4,10 +4,10 @@ from torch import Tensor
 
 from posterior_gan.corpus.vocabulary import PAD
 from posterior_gan.networks.language_model import LanguageModel
-from posterior_gan.params.systems import Novelty
+from posterior_gan.systems import Novelty
 from posterior_gan.training.distributed import batch_mean, batch_share
 from posterior_gan.training.learner import Learner, Measures
-from posterior_gan.training.rewards.base import Reward, Sample, Parts
+from posterior_gan.training.rewards.base import Parts, Reward, Sample
 from posterior_gan.training.rewards.maths import discounted_returns, row_means
 
 _TRUE_WEIGHT = -0.0001  # As in DP-GAN's released code, where generated text has weight 1.

@@ -5,12 +5,12 @@ from torch import Tensor
 
 from posterior_gan.corpus.vocabulary import PAD
 from posterior_gan.networks.seq2seq import Seq2Seq
-from posterior_gan.params.systems import PosteriorPlus
+from posterior_gan.systems import PosteriorPlus
 from posterior_gan.training.batches import Batch
 from posterior_gan.training.distributed import batch_mean, batch_share
 from posterior_gan.training.learner import Learner, Measures
 from posterior_gan.training.likelihood import surprise
-from posterior_gan.training.rewards.base import Reward, Sample, Parts
+from posterior_gan.training.rewards.base import Parts, Reward, Sample
 from posterior_gan.training.rewards.maths import (
     ended,
     first_uses,

@@ -1,0 +1,48 @@
+"""Where the pipeline keeps things, relative to the project's folder. dvc.yaml says the same."""
+
+from pathlib import Path
+
+DATA = Path("data")
+DOWNLOAD = DATA / "download.json"
+OWN_VECTORS = DATA / "vectors"
+
+TRIPLES = DATA / "triples"
+VOCABULARY = TRIPLES / "vocabulary.json"
+TRIPLE_COUNTS = TRIPLES / "counts.json"
+
+EMBEDDINGS = DATA / "embeddings"
+INITIAL_VECTORS = EMBEDDINGS / "initial.npy"
+VECTORS = EMBEDDINGS / "vectors.parquet"
+LEXICON = EMBEDDINGS / "lexicon.json"
+JUDGE = EMBEDDINGS / "judge"
+
+MODELS = Path("models")
+PRETRAINED = MODELS / "pretrained"
+
+RESPONSES = DATA / "responses"
+SCORES = DATA / "scores"
+REFERENCES = DATA / "references"
+JUDGED_TRIPLES = REFERENCES / "judged.npy"
+
+METRICS = Path("metrics")
+CURVES = METRICS / "curves"
+SUMMARY = METRICS / "summary.json"
+RUN = METRICS / "run.json"
+SIGNIFICANCE = METRICS / "significance.json"
+TEMPERATURES = METRICS / "temperatures.json"
+HUMAN_RANKS = METRICS / "human" / "ranks.json"
+
+REPORT = Path("reports") / "index.html"
+REPLIES = Path("reports") / "replies.txt"
+
+
+def triples(split: str) -> Path:
+    return TRIPLES / f"{split}.parquet"
+
+
+def pretrain_curves(role: str) -> Path:
+    return CURVES / "pretrain" / f"{role}.csv"
+
+
+def system_curves(system: str) -> Path:
+    return CURVES / "adversarial" / f"{system}.csv"

@@ -1,0 +1,65 @@
+"""Get the word vectors that the preset asks for. One source never stands in for another."""
+
+from collections import Counter
+from collections.abc import Container, Iterator
+
+from gensim.models import Word2Vec
+
+from posterior_gan.common import paths
+from posterior_gan.common.errors import UserError
+from posterior_gan.common.files import file_digest
+from posterior_gan.corpus.downloads import open_member
+from posterior_gan.corpus.local import borrow_from_workspace
+from posterior_gan.corpus.public import GLOVE
+from posterior_gan.corpus.vector_files import read_vector_file, read_vectors
+from posterior_gan.corpus.vectors import Vectors
+from posterior_gan.params.schema import Embeddings
+
+FREQUENT_WORDS = 2350
+
+
+def get_vectors(
+    settings: Embeddings, train: list[str], wanted: Container[str], seed: int
+) -> tuple[Vectors, str]:
+    """The vectors, and their name for the signature. `train` is the train split's turns."""
+    if settings.source == "word2vec":
+        return train_vectors(train, settings.width, seed), f"word2vec {settings.width}d from train"
+    if settings.source == "glove":
+        member = GLOVE[settings.width]
+        with open_member(member) as file:
+            return read_vectors(file, member.path, wanted), f"GloVe 6B {settings.width}d"
+    borrow_from_workspace(paths.OWN_VECTORS)
+    path = paths.OWN_VECTORS / str(settings.file)
+    if not path.is_file() or not path.absolute().is_relative_to(paths.OWN_VECTORS.absolute()):
+        raise UserError(
+            f"embeddings.file: {paths.OWN_VECTORS} has no {settings.file}. Put it there."
+        )
+    vectors = read_vector_file(path, wanted)
+    if not vectors.rows:
+        raise UserError(f"{path} has a vector for no word of the corpus. Is it the right language?")
+    return vectors, f"own {vectors.width}d {file_digest(path)[:8]}"
+
+
+def train_vectors(turns: list[str], width: int, seed: int) -> Vectors:
+    """Skip-gram vectors. One worker, because several would not give the same result twice."""
+    model = Word2Vec(
+        _Sentences(turns), vector_size=width, min_count=1, sg=1, epochs=3, seed=seed, workers=1
+    )
+    return Vectors(dict(zip(model.wv.index_to_key, model.wv.vectors, strict=True)), width)
+
+
+def frequent_words(turns: list[str], stop_words: Container[str]) -> list[str]:
+    """The commonest words that are alphabetic and not stop words."""
+    counts = Counter(word for turn in turns for word in turn.split())
+    words = (word for word in counts if word.isalpha() and word not in stop_words)
+    return sorted(words, key=lambda word: (-counts[word], word))[:FREQUENT_WORDS]
+
+
+class _Sentences:
+    """gensim reads its corpus several times, and lists of every word would not fit in memory."""
+
+    def __init__(self, turns: list[str]) -> None:
+        self._turns = turns
+
+    def __iter__(self) -> Iterator[list[str]]:
+        return map(str.split, self._turns)

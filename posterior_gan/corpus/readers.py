@@ -1,0 +1,28 @@
+"""The dialogues of the chosen corpus."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from posterior_gan.common import paths
+from posterior_gan.corpus import own, public
+from posterior_gan.corpus.dialogue import Dialogue
+from posterior_gan.corpus.downloads import fetch
+from posterior_gan.corpus.local import files_under
+from posterior_gan.corpus.opensubtitles import read_opensubtitles
+from posterior_gan.params import Params
+
+
+def read_corpus(params: Params, skipped: Counter[str]) -> Iterator[Dialogue]:
+    """`skipped` counts whatever is left out on the way."""
+    files = files_under(paths.DATA / params.corpus)
+    release, pause = params.opensubtitles.release, params.opensubtitles.pause
+    match params.corpus:
+        case "chitchat":
+            return public.read_chitchat()
+        case "dailydialog":
+            return public.read_dailydialog()
+        case "opensubtitles":
+            files = files if release == "local" else [fetch(public.OPENSUBTITLES[release])]
+            return read_opensubtitles(files, pause, params.split_seed, skipped)
+        case "own":
+            return own.read_files(files, params.own, pause, skipped)

@@ -1,0 +1,65 @@
+"""Adversarial evaluation: can a fresh classifier tell the responses from human ones?"""
+
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from posterior_gan.corpus.encoded import EncodedTriples, OtherDialogues, Sequences
+from posterior_gan.networks.classifier import Classifier
+from posterior_gan.training.batches import seed_torch, to_tensor
+from posterior_gan.training.learner import Learner
+
+# Fixed, so that the score means the same under every preset.
+_WIDTH, _BATCH, _STEPS, _LEARNING_RATE = 64, 64, 150, 3e-3
+_CPU = torch.device("cpu")
+
+
+def adversarial_scores(
+    triples: EncodedTriples, responses: Sequences, vocabulary_size: int
+) -> dict[str, np.ndarray]:
+    """For each response, whether it passed for human, and how the classifier did on its triple.
+
+    The dialogues are cut in two, and each half is judged by a classifier trained on the other.
+    Its accuracy is on the true response against a random one, which it has to read the query for.
+    """
+    everything = np.arange(len(triples))
+    others = OtherDialogues(triples.dialogue).draw(everything, np.random.default_rng(0))
+    dialogues, index = np.unique(triples.dialogue, return_inverse=True)
+    second_half = (index if len(dialogues) > 1 else everything) % 2 == 1
+    passed, accuracy = np.zeros(len(triples)), np.full(len(triples), 0.5)
+    for judged in (second_half, ~second_half) if len(triples) > 1 else ():
+        classifier = _train(triples, responses, everything[~judged], vocabulary_size)
+        for rows in np.array_split(everything[judged], -(-judged.sum() // 256)):
+            with torch.no_grad():
+                query = classifier.encode(to_tensor(triples.query, rows, _CPU))
+                machine, human, random = (
+                    (classifier.log_odds(query, to_tensor(source, picked, _CPU)) > 0).numpy()
+                    for source, picked in (
+                        (responses, rows),
+                        (triples.response, rows),
+                        (triples.response, others[rows]),
+                    )
+                )
+            passed[rows], accuracy[rows] = machine, (human.astype(float) + ~random) / 2
+    return {"adversarial_success": passed, "classifier_accuracy": accuracy}
+
+
+def _train(
+    triples: EncodedTriples, responses: Sequences, rows: np.ndarray, vocabulary_size: int
+) -> Classifier:
+    seed_torch("adversary")
+    classifier = Classifier(_WIDTH, vocabulary_size)
+    learner = Learner(classifier, clip=2.0)
+
+    def loss(batch: np.ndarray) -> Tensor:
+        query = classifier.encode(to_tensor(triples.query, batch, _CPU))
+        human = classifier.log_odds(query, to_tensor(triples.response, batch, _CPU))
+        machine = classifier.log_odds(query, to_tensor(responses, batch, _CPU))
+        return (functional.softplus(-human) + functional.softplus(machine)).mean()
+
+    for batch in np.random.default_rng(0).choice(rows, (_STEPS, min(_BATCH, len(rows)))):
+        learner.step(partial(loss, batch), _LEARNING_RATE)
+    return classifier

@@ -1,0 +1,97 @@
+"""What the pretrained discriminators make of given responses."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from posterior_gan.common.progress import bar
+from posterior_gan.corpus.encoded import Sequences
+from posterior_gan.corpus.vocabulary import END, PAD
+from posterior_gan.networks.decoding import sample
+from posterior_gan.networks.folder import TrainedModel
+from posterior_gan.networks.seq2seq import Seq2Seq
+from posterior_gan.training.batches import to_tensor
+from posterior_gan.training.generation import by_length
+from posterior_gan.training.likelihood import surprise
+from posterior_gan.training.rewards.maths import ended, row_means
+from posterior_gan.training.rewards.plus import backward_score
+from posterior_gan.training.rewards.posterior import backward_reward, forward_reward
+
+_CAP, _CLIP = 12.0, 3.0
+_BACKGROUND = 8
+
+
+class Discriminators:
+    def __init__(self, forward: TrainedModel, backward: TrainedModel) -> None:
+        self._forward, self._backward = forward.network, backward.network
+        self._vocabulary, self._card = forward.vocabulary, forward.card
+
+    @torch.no_grad()
+    def raw(self, responses: Sequence[str], futures: Sequence[Sequence[str]]) -> np.ndarray:
+        """R1 and the mean of R2 for each pair: -> [pairs, 2]."""
+        said, later = self._encode(responses, futures)
+        scores = np.zeros((len(responses), 2))
+        for rows in by_length(later):
+            response, future = (
+                to_tensor(each, rows, self._forward.device) for each in (said, later)
+            )
+            r1 = forward_reward(self._forward, response, future, _CAP)
+            r2 = row_means(backward_reward(self._backward, response, future, _CAP), response != PAD)
+            scores[rows] = torch.stack([r1, r2], 1).cpu().numpy()
+        return scores
+
+    @torch.no_grad()
+    def comparable(self, responses: Sequence[str], futures: Sequence[Sequence[str]]) -> np.ndarray:
+        """Forward and backward scores in nats a word, 0 for an unrelated pair: -> [pairs, 2].
+
+        Raw R1 mostly says how hard the future is. Here each pair is set against the same few
+        unrelated responses and futures, so a score depends on nothing else in the file.
+        """
+        said, later = self._encode(responses, futures)
+        other_responses, other_futures = self._background()
+        scores = np.zeros((len(responses), 2))
+        for rows in bar(list(by_length(later)), desc="score", unit="batch"):
+            response, future = (
+                to_tensor(each, rows, self._forward.device) for each in (said, later)
+            )
+            gain = _unrelated(self._forward, other_responses, future) - surprise(
+                self._forward, response, future
+            )
+            evidence = _unrelated(self._backward, other_futures, response) - surprise(
+                self._backward, future, response
+            )
+            both = [row_means(gain, future != PAD), backward_score(evidence, response, _CLIP)]
+            scores[rows] = torch.stack(both, 1).cpu().numpy()
+        return scores
+
+    def _encode(
+        self, responses: Sequence[str], futures: Sequence[Sequence[str]]
+    ) -> tuple[Sequences, Sequences]:
+        encode = self._vocabulary.encode
+        return Sequences.of(encode([each]) for each in responses), Sequences.of(
+            map(encode, futures)
+        )
+
+    def _background(self) -> tuple[Tensor, Tensor]:
+        """Typical responses and futures, which the two networks dream up from each other.
+
+        A model folder holds no text of its corpus to take them from.
+        """
+        random, device = torch.Generator().manual_seed(0), self._forward.device
+
+        def dream(network: Seq2Seq, source: Tensor, limit: int) -> Tensor:
+            noise = torch.rand(_BACKGROUND, limit, generator=random).to(device)
+            return ended(sample(network, network.encode(source), noise))
+
+        futures = torch.full((_BACKGROUND, 1), END, device=device)
+        for _ in range(3):
+            responses = dream(self._backward, futures, self._card.max_response)
+            futures = dream(self._forward, responses, self._card.max_future)
+        return responses, futures
+
+
+def _unrelated(network: Seq2Seq, sources: Tensor, target: Tensor) -> Tensor:
+    """Each target word's surprise, averaged over all of `sources`: -> [rows, words]."""
+    return torch.stack([surprise(network, source[None], target) for source in sources]).mean(0)

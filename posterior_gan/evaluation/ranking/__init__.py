@@ -1,0 +1,1 @@
+"""Human ranking, as in the paper's Table 2."""

@@ -1,0 +1,75 @@
+"""The report's figures, as images to embed. No text of a corpus is drawn into them."""
+
+import base64
+import io
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+_PALETTE = (
+    *("#7f7f7f", "#222222", "#0072b2", "#d55e00", "#009e73"),
+    *("#cc79a7", "#e69f00", "#56b4e9", "#7b3294", "#8c6d31"),
+)
+_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "report"}  # The same bytes every time.
+
+
+def colours(names: Sequence[str]) -> dict[str, str]:
+    return dict(zip(names, cycle(_PALETTE)))
+
+
+def curves(runs: Mapping[str, pd.DataFrame], colour: Mapping[str, str]) -> dict[str, str]:
+    """A small figure for each measure, with a line for each run that has it."""
+    figures = {}
+    for measure in dict.fromkeys(name for run in runs.values() for name in run["measure"]):
+        axes = _axes((3.2, 2.1), "step", "")
+        for name, run in runs.items():
+            points = run[run["measure"] == measure]
+            axes.plot(points["step"], points["value"], ".-", color=colour[name], markersize=4)
+        figures[measure] = _image(axes)
+    return figures
+
+
+def trade_off(
+    sweeps: Mapping[str, list[dict[str, float]]], relevance: str, colour: Mapping[str, str]
+) -> str:
+    axes = _axes((5.2, 3.8), "dist_2", relevance)
+    for name, points in sweeps.items():
+        xs, ys = ([point[key] for point in points] for key in ("dist_2", relevance))
+        axes.plot(xs, ys, "o-", color=colour[name], markersize=4)
+        for x, y, point in zip(xs, ys, points, strict=True):
+            label = f"{point['temperature']:g}"
+            axes.annotate(
+                label, (x, y), (3, 3), textcoords="offset points", size=7, color=colour[name]
+            )
+    return _image(axes)
+
+
+def rewards(points: np.ndarray, examples: Mapping[str, int]) -> str:
+    """`points` is [responses, 2]; `examples` gives the row that each letter marks."""
+    axes = _axes((5.2, 3.8), "R1, less its minimum", "R2, mean over words")
+    axes.scatter(*points.T, s=9, color=_PALETTE[2], alpha=0.35, linewidths=0)
+    for letter, row in examples.items():
+        box = {"boxstyle": "circle,pad=0.2", "facecolor": _PALETTE[3], "linewidth": 0}
+        axes.text(*points[row], letter, color="white", ha="center", va="center", bbox=box)
+    return _image(axes)
+
+
+def _axes(size: tuple[float, float], x: str, y: str) -> Axes:
+    axes = Figure(size, layout="constrained").add_subplot(xlabel=x, ylabel=y)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.tick_params(labelsize=9)
+    axes.grid(alpha=0.2)
+    return axes
+
+
+def _image(axes: Axes) -> str:
+    figure, svg = axes.get_figure(root=True), io.BytesIO()
+    assert figure
+    with mpl.rc_context(_STYLE):
+        figure.savefig(svg, format="svg", metadata={"Date": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

@@ -1,0 +1,44 @@
+"""Decode one system's responses to the evaluated split. Its futures are never read."""
+
+import numpy as np
+import pandas as pd
+
+from posterior_gan.common import paths
+from posterior_gan.corpus.encoded import Sequences
+from posterior_gan.networks.folder import TrainedModel
+from posterior_gan.networks.hardware import choose_hardware
+from posterior_gan.training.generation import respond, total_surprise
+from stages import Job, run
+
+_SWEEP_SIZE = 1000
+
+
+def main(job: Job) -> None:
+    params, folder = job.params, paths.RESPONSES / job.item
+    # Always float32: in bfloat16, rounding would let the rest of a batch change a response.
+    model = TrainedModel.load(paths.MODELS / job.item, choose_hardware(params.device, "float32"))
+    split = paths.triples(params.evaluate.split)
+    queries, references = (
+        Sequences.read(split, c, model.vocabulary) for c in ("query", "response")
+    )
+
+    responses = respond(model, queries, params.generate, params.seed)
+    surprise = total_surprise(model.network, queries, references)
+    folder.mkdir(parents=True, exist_ok=True)
+    pd.DataFrame({"response": responses, "surprise": surprise}).to_parquet(
+        folder / "responses.parquet"
+    )
+
+    rows = np.sort(np.random.default_rng(0).permutation(len(queries))[:_SWEEP_SIZE])
+    sweep = []
+    for temperature in (
+        sorted({0.0, *params.chosen.temperatures}) if params.chosen.temperatures else ()
+    ):
+        said = respond(model, queries.subset(rows), params.generate.at(temperature), params.seed)
+        sweep += [(temperature, *each) for each in zip(rows, said, strict=True)]
+    columns = ["temperature", "row", "response"]
+    pd.DataFrame(sweep, columns=columns).to_parquet(folder / "sweep.parquet")
+
+
+if __name__ == "__main__":
+    run("generate", main)

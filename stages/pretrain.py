@@ -1,0 +1,44 @@
+"""Train the generator, or one of the two discriminators, by likelihood."""
+
+from typing import cast
+
+import numpy as np
+import torch
+
+from posterior_gan.common import paths
+from posterior_gan.common.progress import say
+from posterior_gan.corpus.encoded import EncodedTriples
+from posterior_gan.corpus.vocabulary import Vocabulary
+from posterior_gan.networks.folder import Card, Role, TrainedModel
+from posterior_gan.networks.hardware import choose_hardware
+from posterior_gan.networks.seq2seq import Seq2Seq
+from posterior_gan.training import distributed
+from posterior_gan.training.batches import seed_torch
+from posterior_gan.training.checkpoints import Checkpoint
+from posterior_gan.training.likelihood import pretrain
+from stages import Job, run
+
+
+def main(job: Job) -> None:
+    params, preset, role = job.params, job.params.chosen, cast(Role, job.item)
+    hardware = choose_hardware(params.device, params.precision)
+    vocabulary = Vocabulary.load(paths.VOCABULARY)
+    train, valid = (EncodedTriples.read(paths.triples(s), vocabulary) for s in ("train", "valid"))
+
+    with distributed.process_group(hardware.device):
+        say(f"Training on {hardware}")
+        seed_torch(params.seed, role)
+        network = Seq2Seq(preset.model, len(vocabulary))
+        if (vectors := np.load(paths.INITIAL_VECTORS)).size:
+            network.start_from(torch.from_numpy(vectors))
+        network.place(hardware)
+        checkpoint = Checkpoint(job.resume, params.checkpoint_seconds)
+        curves = pretrain(network, role, train, valid, preset.pretrain, params.seed, checkpoint)
+        if distributed.rank() == 0:
+            card = Card.of(params, role, str(hardware))
+            TrainedModel(network, vocabulary, card).save(paths.PRETRAINED / role)
+            curves.save(paths.pretrain_curves(role))
+
+
+if __name__ == "__main__":
+    run("pretrain", main)

@@ -1,0 +1,41 @@
+"""Cut the corpus into triples, split them, and choose the vocabulary."""
+
+import math
+from collections import Counter
+
+from posterior_gan.common import paths
+from posterior_gan.common.files import write_json
+from posterior_gan.common.progress import bar, say
+from posterior_gan.corpus.readers import read_corpus
+from posterior_gan.corpus.split import divide
+from posterior_gan.corpus.store import distinct_turns, write_triples
+from posterior_gan.corpus.tokens import Tokeniser
+from posterior_gan.corpus.triples import harvest
+from posterior_gan.corpus.vocabulary import Vocabulary
+from stages import Job, run
+
+
+def main(job: Job) -> None:
+    params, sizes, settings = job.params, job.params.sizes, job.params.chosen.triples
+    skipped: Counter[str] = Counter()
+    found = harvest(
+        bar(read_corpus(params, skipped), desc="triples", unit=" dialogues"),
+        Tokeniser(params.tokens),
+        settings,
+        responders=params.own.responders if params.corpus == "own" else (),
+        # Only films are read in a random order, so only there is a first part a fair sample.
+        enough=sizes.total if params.corpus == "opensubtitles" else math.inf,
+    )
+    found.dropped += skipped
+    division = divide(found, settings.split_by, sizes, params.split_seed)
+
+    for name, triples in division.splits.items():
+        write_triples(triples, paths.triples(name))
+    train_turns = distinct_turns(division.splits["train"])
+    Vocabulary.commonest(train_turns, sizes.vocabulary).save(paths.VOCABULARY)
+    write_json(paths.TRIPLE_COUNTS, division.counts)
+    say(division.describe())
+
+
+if __name__ == "__main__":
+    run("triples", main)
