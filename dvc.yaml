@@ -132,6 +132,7 @@ stages:
         - posterior_gan/common
         - posterior_gan/corpus/encoded.py
         - posterior_gan/corpus/vocabulary.py
+        - posterior_gan/networks/choice.py
         - posterior_gan/networks/classifier.py
         - posterior_gan/networks/decoding.py
         - posterior_gan/networks/folder.py
@@ -166,6 +167,7 @@ stages:
         - posterior_gan/common
         - posterior_gan/corpus/encoded.py
         - posterior_gan/corpus/vocabulary.py
+        - posterior_gan/networks/choice.py
         - posterior_gan/networks/decoding.py
         - posterior_gan/networks/folder.py
         - posterior_gan/networks/hardware.py
@@ -282,6 +284,7 @@ stages:
       - posterior_gan/evaluation/significance.py
       - posterior_gan/evaluation/similarity.py
       - posterior_gan/evaluation/tables.py
+      - posterior_gan/networks/choice.py
       - posterior_gan/networks/decoding.py
       - posterior_gan/networks/folder.py
       - posterior_gan/networks/hardware.py

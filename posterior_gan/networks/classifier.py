@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from posterior_gan.corpus.vocabulary import PAD, TURN
 from posterior_gan.networks.hardware import may_look
-from posterior_gan.networks.layers import Network, State, after_start, run_lstm
+from posterior_gan.networks.layers import Network, State, after_start, at_place, run_lstm
 from posterior_gan.params.schema import TURNS
 
 
@@ -52,12 +52,6 @@ class Classifier(Network):
         output, cell = (part.repeat_interleave(len(vectors) // len(part), 0) for part in query)
         machine, human = self.classes(self.turns(vectors, (output, cell))[0]).float().unbind(1)
         return human - machine
-
-
-def at_place(values: Tensor, places: Tensor) -> Tensor:
-    """Each row's value at its own place: [rows, words, ...], [rows] -> [rows, ...]."""
-    starts = torch.arange(len(values), device=values.device) * values.shape[1]
-    return values.flatten(0, 1).index_select(0, starts + places)
 
 
 def split_turns(query: Tensor) -> Tensor:

@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from posterior_gan.corpus.vocabulary import END, PAD
+from posterior_gan.networks.choice import block_repeats, draw, likeliest, nucleus, tempered
 from posterior_gan.networks.hardware import may_look
 from posterior_gan.networks.layers import State, after_start
 from posterior_gan.networks.seq2seq import Memory, Seq2Seq
@@ -30,7 +31,7 @@ def decode(network: Seq2Seq, memory: Memory, noise: Tensor, settings: Decoding) 
 
 def greedy(network: Seq2Seq, memory: Memory, limit: int, no_repeat: int = 0) -> Tensor:
     """The likeliest word at each step: -> [rows, at most `limit`]."""
-    return _extend(network, memory, limit, lambda logits, *_: _argmax(logits), no_repeat, None)
+    return _extend(network, memory, limit, lambda logits, *_: likeliest(logits), no_repeat, None)
 
 
 def sample(
@@ -49,33 +50,10 @@ def sample(
     """
 
     def choose(logits: Tensor, rows: Tensor, place: int) -> Tensor:
-        probs = (logits.float() / temperature).softmax(1)
+        probs = tempered(logits, temperature)
         return draw(nucleus(probs, top_p) if top_p < 1 else probs, noise[rows, place])
 
     return _extend(network, memory, noise.shape[1], choose, no_repeat, prefix)
-
-
-def draw(probs: Tensor, noise: Tensor) -> Tensor:
-    """Invert each row's cumulative distribution: [rows, vocabulary], [rows] -> [rows]."""
-    cumulative = probs.cumsum(1)
-    # Just under the total, so that rounding never passes the last possible word.
-    level = noise[:, None] * cumulative[:, -1:] * (1 - 1e-6)
-    return torch.searchsorted(cumulative, level, right=True)[:, 0].clamp_max(probs.shape[1] - 1)
-
-
-def nucleus(probs: Tensor, top_p: float) -> Tensor:
-    """Zero all but the fewest likeliest words whose probabilities reach `top_p`."""
-    ranked, words = probs.sort(dim=1, descending=True, stable=True)
-    return probs.scatter(1, words, ranked * (ranked.cumsum(1) - ranked < top_p))
-
-
-def block_repeats(logits: Tensor, said: Tensor, size: int) -> Tensor:
-    """Rule out each word that would repeat an n-gram of `size` words in `said` [rows, words]."""
-    if not size or said.shape[1] < size:
-        return logits
-    grams = said.unfold(1, size, 1)
-    same_start = (grams[:, :, :-1] == said[:, None, said.shape[1] - size + 1 :]).all(2)
-    return logits.scatter(1, torch.where(same_start, grams[:, :, -1], PAD), -torch.inf)
 
 
 @torch.no_grad()
@@ -146,9 +124,3 @@ def _extend(
 
 def _select(state: list[State], rows: Tensor) -> list[State]:
     return [(output[rows], cell[rows]) for output, cell in state]
-
-
-def _argmax(logits: Tensor) -> Tensor:
-    if may_look(logits):  # NumPy's argmax is vectorised; torch's is not.
-        return torch.from_numpy(logits.float().numpy().argmax(1))
-    return logits.argmax(1)

@@ -1,5 +1,6 @@
 """Parts that the networks share."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -12,7 +13,9 @@ from posterior_gan.networks.hardware import Hardware, may_look
 State = tuple[Tensor, Tensor]  # An LSTM's hidden and cell states.
 
 # Words scored in one call. It bounds the [words, vocabulary] temporaries.
-_WORDS_AT_ONCE = 4096
+_WORDS_AT_ONCE = 2048
+# Fewer rows than this leave the matrix routines short of work.
+_ROWS_IN_A_GROUP = 16
 
 
 class Network(nn.Module):
@@ -39,10 +42,38 @@ class Network(nn.Module):
 def run_lstm(lstm: nn.LSTM, inputs: Tensor, state: State | None = None) -> tuple[Tensor, State]:
     """One fused call over a whole sequence: [batch, words, in] -> [batch, words, out]."""
     if not inputs.is_cuda:
-        return lstm(inputs, state)
+        # The input's type picks the kernel, and only some CPUs have a fused one for bfloat16.
+        return lstm(inputs.bfloat16() if torch.is_autocast_enabled("cpu") else inputs, state)
     # Autocast may run cuDNN's LSTM in float16, whose gradients underflow without loss scaling.
     with torch.autocast("cuda", enabled=False):
         return lstm(inputs.float(), state and (state[0].float(), state[1].float()))
+
+
+def without_padding(words: Tensor, run: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
+    """`run(rows, their words)`, which gives [rows, words, width], for the whole batch.
+
+    Generated responses, and the futures that go with a batch of queries, differ widely in length.
+    Such a batch is run in groups of like length, each cut to its longest row.
+    """
+    rows = torch.arange(len(words), device=words.device)
+    groups = len(words) // _ROWS_IN_A_GROUP
+    if not may_look(words) or groups < 2 or (words != PAD).sum() > 0.75 * words.numel():
+        return run(rows, words)
+    lengths, order = (words != PAD).sum(1).sort(stable=True)
+    parts = []
+    for group, sizes in zip(
+        order.chunk(min(groups, 4)), lengths.chunk(min(groups, 4)), strict=True
+    ):
+        longest = max(int(sizes[-1]), 1)
+        part = run(group, words[group, :longest])
+        parts.append(functional.pad(part, (0, 0, 0, words.shape[1] - longest)))
+    return torch.cat(parts).index_select(0, order.argsort())
+
+
+def at_place(values: Tensor, places: Tensor) -> Tensor:
+    """Each row's value at its own place: [rows, words, ...], [rows] -> [rows, ...]."""
+    starts = torch.arange(len(values), device=values.device) * values.shape[1]
+    return values.flatten(0, 1).index_select(0, starts + places)
 
 
 def drop(values: Tensor, rate: float) -> Tensor:

@@ -7,13 +7,16 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from posterior_gan.corpus.vocabulary import PAD, START, TURN, UNKNOWN
+from posterior_gan.networks.hardware import may_look
 from posterior_gan.networks.layers import (
     Network,
     State,
     after_start,
+    at_place,
     drop,
     run_lstm,
     target_log_probs,
+    without_padding,
 )
 from posterior_gan.params.schema import Model
 
@@ -22,12 +25,14 @@ class Memory(NamedTuple):
     """An encoded source."""
 
     states: Tensor  # [batch, words, width]
-    keys: Tensor  # [batch, words, attention]
+    keys: Tensor  # [batch, words, attention], doubled
     padding: Tensor  # [batch, words], true at padding
     summary: Tensor  # [batch, width]
 
     def select(self, rows: Tensor) -> "Memory":
-        return Memory(*(part.index_select(0, rows) for part in self))
+        width = int((~self.padding[rows]).sum(1).max()) if may_look(rows) else None
+        parts = (*(part[:, :width] for part in self[:3]), self.summary)
+        return Memory(*(part.index_select(0, rows) for part in parts))
 
     def repeat(self, times: int) -> "Memory":
         """Each row `times` times in a row."""
@@ -83,30 +88,13 @@ class Seq2Seq(Network):
 
     def encode(self, source: Tensor, dropout: bool = False) -> Memory:
         """`source` is [batch, words], padded on the right, with at least END in each row."""
-        rate = self.shape.dropout * dropout
+        rate, half = self.shape.dropout * dropout, self.shape.width // 2
         padding = source == PAD
-        batch, words = source.shape
-        # Mirroring each row's real words lets a plain LSTM read leftwards without meeting padding.
-        # Packed sequences would do the same, but leave the fused CPU kernel.
-        places = torch.arange(words, device=source.device)
-        starts = torch.arange(batch, device=source.device) * words
-        last = (~padding).sum(1) - 1
-        mirrored = (
-            torch.where(padding, places, last[:, None] - places) + starts[:, None]
-        ).flatten()
-
-        def mirror(values: Tensor) -> Tensor:
-            return values.flatten(0, 1).index_select(0, mirrored).view(batch, words, -1)
-
         with self.autocast():
-            states = self._embed(source)
-            for rightward, leftward in zip(self.rightward, self.leftward, strict=True):
-                inputs = drop(states, rate)
-                right, _ = run_lstm(rightward, inputs)
-                left, _ = run_lstm(leftward, mirror(inputs))
-                states = self._stack(states, torch.cat([right, mirror(left)], 2))
-            summary = torch.cat([right, left], 2).flatten(0, 1).index_select(0, starts + last)
-            return Memory(states, self.key(states), padding, summary)
+            states = without_padding(source, lambda _, words: self._read_both_ways(words, rate))
+            last = at_place(states, (~padding).sum(1) - 1)
+            summary = torch.cat([last[:, :half], states[:, 0, half:]], 1)
+            return Memory(states, self.key(states) * 2, padding, summary)
 
     def log_probs(
         self,
@@ -121,10 +109,16 @@ class Seq2Seq(Network):
         the distribution that decoding samples from, which never gives a marker other than END.
         """
         rate = self.shape.dropout * dropout
+        repeats = len(target) // len(memory.states)
+
+        def decode(rows: Tensor, words: Tensor) -> Tensor:
+            whole = len(rows) == len(target)
+            seen = memory if whole else memory.select(rows // repeats)
+            state = self.first_state(seen, repeats if whole else 1)
+            return self._attend(seen, self.read(after_start(words[:, :-1]), state, rate)[0])
+
         with self.autocast():
-            state = self.first_state(memory, len(target) // len(memory.states))
-            hidden, _ = self.read(after_start(target[:, :-1]), state, rate)
-            features, bias = drop(self._attend(memory, hidden), rate), self.bias
+            features, bias = drop(without_padding(target, decode), rate), self.bias
             if temperature is not None:
                 features, bias = features / temperature, (bias + self.never_said) / temperature
             return target_log_probs(features, self._output_weight(), bias, target)
@@ -153,9 +147,30 @@ class Seq2Seq(Network):
             hidden = self._stack(hidden, output)
             after.append((output, cell))
         features = self._attend(memory, hidden[:, None])[:, 0]
-        return functional.linear(
-            features, self._output_weight(), self.bias + self.never_said
-        ), after
+        # Weights first: for a few hundred rows or fewer, the CPU's routine is much faster this way.
+        bias = (self.bias + self.never_said)[:, None]
+        return torch.addmm(bias, self._output_weight(), features.T).T, after
+
+    def _read_both_ways(self, source: Tensor, rate: float) -> Tensor:
+        """The encoder's states: [batch, words] -> [batch, words, width]."""
+        # Mirroring each row's real words lets a plain LSTM read leftwards without meeting padding.
+        # Packed sequences would do the same, but leave the fused CPU kernel.
+        batch, words = source.shape
+        places = torch.arange(words, device=source.device)
+        lengths = (source != PAD).sum(1, keepdim=True)
+        mirrored = torch.where(places < lengths, lengths - 1 - places, places)
+        mirrored = mirrored + torch.arange(batch, device=source.device)[:, None] * words
+
+        def mirror(values: Tensor) -> Tensor:
+            return values.flatten(0, 1).index_select(0, mirrored.flatten()).view(batch, words, -1)
+
+        states = self._embed(source)
+        for rightward, leftward in zip(self.rightward, self.leftward, strict=True):
+            inputs = drop(states, rate)
+            right, _ = run_lstm(rightward, inputs)
+            left, _ = run_lstm(leftward, mirror(inputs))
+            states = self._stack(states, torch.cat([right, mirror(left)], 2))
+        return states
 
     def _embed(self, words: Tensor) -> Tensor:
         vectors = self.embedding(words)
@@ -170,7 +185,9 @@ class Seq2Seq(Network):
         """What the output layer sees: [rows, words, width] -> the same."""
         # The rows of one source share its memory, as if they were one long target.
         asking = hidden.reshape(len(memory.states), -1, self.shape.width)
-        energies = self.energy((self.ask(asking)[:, :, None] + memory.keys[:, None]).tanh_())
+        # tanh(x) is 2 sigmoid(2x) - 1. The sigmoid is thrice as fast, and softmax ignores the 1.
+        sums = memory.keys[:, None] + 2 * self.ask(asking)[:, :, None]
+        energies = 2 * self.energy(sums.sigmoid_())
         weights = energies.squeeze(3).masked_fill(memory.padding[:, None], -torch.inf).softmax(2)
         context = (weights @ memory.states).view(hidden.shape)
         mixed = self.mix(torch.cat([hidden, context], 2))

@@ -107,7 +107,7 @@ class Game:
         return Sample(batch, words, given)
 
     def update(self, lesson: Batch, sample: Sample | None = None) -> Measures:
-        """One optimiser step on teacher forcing for `lesson` and the policy gradient of `sample`."""
+        """One optimiser step: teacher forcing on `lesson`, and `sample`'s policy gradient."""
         measures: Measures = {}
         weights = self.reward.teacher_weights(lesson) if self.reward else 1.0
 

@@ -6,8 +6,9 @@ from torch.nn import functional
 
 from posterior_gan.corpus.vocabulary import PAD
 from posterior_gan.networks import decoding
-from posterior_gan.networks.classifier import Classifier, at_place
+from posterior_gan.networks.classifier import Classifier
 from posterior_gan.networks.hardware import may_look
+from posterior_gan.networks.layers import at_place
 from posterior_gan.systems import Adver
 from posterior_gan.training.distributed import batch_mean, batch_share
 from posterior_gan.training.learner import Learner, Measures

@@ -1,0 +1,117 @@
+"""Time one task, in this project's way or the plain way: TASK {fast,plain} DECODER_LAYERS."""
+
+import sys
+
+import numpy as np
+import torch
+
+from benchmarks import timing
+from benchmarks.plain import PlainGame, PlainSeq2Seq
+from benchmarks.timing import BATCH, DECODING_BATCH, DEVICE, REPLY_WORDS, WORK
+from posterior_gan.corpus.encoded import EncodedTriples, Sequences
+from posterior_gan.corpus.vocabulary import END, MARKERS, TURN, Vocabulary
+from posterior_gan.networks.decoding import greedy
+from posterior_gan.networks.hardware import Hardware, choose_hardware
+from posterior_gan.networks.seq2seq import Seq2Seq
+from posterior_gan.params import load_params
+from posterior_gan.systems import Rewarded
+from posterior_gan.training.adversarial import Game
+from posterior_gan.training.batches import Batches, to_tensor
+from posterior_gan.training.learner import Learner
+from posterior_gan.training.likelihood import likelihood_step
+from posterior_gan.training.rewards.base import Parts
+from posterior_gan.training.rewards.build import build_reward
+
+
+class Contender:
+    def __init__(self, task: str, plain: bool, layers: int) -> None:
+        self.plain, self.params = plain, load_params()
+        # Against the peers the precision is equal. The plain loop is float32 by definition.
+        precision = "auto" if task in self.params.systems else "float32"
+        self.hardware = Hardware(DEVICE, False) if plain else choose_hardware("auto", precision)
+        self.shape = self.params.paper.model.model_copy(update={"decoder_layers": layers})
+        self.vocabulary = Vocabulary(timing.lines("vocabulary"))
+        self.train = EncodedTriples.read(WORK / "train.parquet", self.vocabulary)
+        torch.manual_seed(0)
+
+    def network(self) -> Seq2Seq:
+        """Untrained, but with each word's frequency as its bias, so that samples end on time."""
+        network = (PlainSeq2Seq if self.plain else Seq2Seq)(self.shape, len(self.vocabulary))
+        counts = np.bincount(self.train.response.ids, minlength=len(self.vocabulary))
+        network.bias.data = torch.tensor(np.log(counts + 0.1), dtype=torch.float32)
+        network.place(self.hardware)
+        return network
+
+    def batches(self, size: int, *alike: str) -> Batches:
+        return Batches(self.train, size, () if self.plain else alike, 0, DEVICE)
+
+    def adopt(self, learner: Learner) -> Learner:
+        if self.plain:
+            learner.optimiser = torch.optim.AdamW(learner.network.parameters(), weight_decay=0)
+        return learner
+
+    def likelihood(self) -> None:
+        network, batches = self.network(), self.batches(BATCH, "response", "query")
+        learner = self.adopt(Learner(network, clip=2.0))
+        timing.time_steps(
+            lambda step: likelihood_step(learner, network, "generator", batches[step], 1000, 1e-4)
+        )
+
+    def adversarial(self, name: str) -> None:
+        """Generator updates after the curriculum, with a discriminator step for every five."""
+        system, generator = self.params.systems[name], self.network()
+        assert isinstance(system, Rewarded)
+        system = system.model_copy(update={"curriculum": False})
+        reward = build_reward(
+            system, Parts(generator, lambda _: self.network(), self.hardware, 2.0)
+        )
+        assert reward
+        settings = self.params.paper.adversarial.model_copy(update={"batch": BATCH})
+        game = (PlainGame if self.plain else Game)(
+            generator, reward, system, settings, self.train, 0
+        )
+        for learner in (game.learner, *reward.learners.values()):
+            self.adopt(learner)
+        if self.plain:
+            game.lessons = game.contests = self.batches(BATCH)
+            game.prompts = self.batches(game.prompts.size)
+
+        def step(number: int) -> None:
+            game.generator_step(number)
+            if system.learns and number % 5 == 0:
+                game.discriminator_step(number)
+
+        timing.time_steps(step, steps=5, warmup=1)
+
+    @torch.no_grad()
+    def decoding(self) -> None:
+        network = self.network()
+        network.bias[END] = -torch.inf  # Equal work for all: every reply runs to the limit.
+
+        def decode(texts: list[str]) -> None:
+            turns = (text.split(f" {MARKERS[TURN]} ") for text in texts)
+            queries = Sequences.of(map(self.vocabulary.encode, turns))
+            order = np.arange(len(texts))
+            if self.plain:
+                np.random.default_rng(0).shuffle(order)
+            for start in range(0, len(order), DECODING_BATCH):
+                rows = order[start : start + DECODING_BATCH]
+                memory = network.encode(to_tensor(queries, rows, DEVICE))
+                if isinstance(network, PlainSeq2Seq):
+                    network.write(memory, REPLY_WORDS, None).tolist()
+                else:
+                    greedy(network, memory, REPLY_WORDS).tolist()
+
+        timing.time_decoding(decode)
+
+
+def main(task: str, way: str, layers: str) -> None:
+    contender = Contender(task, way == "plain", int(layers))
+    if task in ("likelihood", "decoding"):
+        getattr(contender, task)()
+    else:
+        contender.adversarial(task)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,1 @@
+"""Drivers for other toolkits, each run in an environment of its own."""

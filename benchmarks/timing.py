@@ -1,0 +1,50 @@
+"""What every contender shares. The peers' environments import this too, so it needs only torch."""
+
+import json
+import resource
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+
+WORK = Path("build/bench")
+BATCH, WIDTH = 64, 256
+WARMUP, STEPS = 3, 20
+DECODING_BATCH, REPLY_WORDS = 256, 15
+DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def lines(name: str) -> list[str]:
+    return (WORK / f"{name}.txt").read_text(encoding="utf-8").splitlines()
+
+
+def now() -> float:
+    if DEVICE.type == "cuda":
+        torch.cuda.synchronize()
+    return time.perf_counter()
+
+
+def time_steps(step: Callable[[int], object], steps: int = STEPS, warmup: int = WARMUP) -> None:
+    for number in range(warmup):
+        step(number)
+    start = now()
+    for number in range(warmup, warmup + steps):
+        step(number)
+    report(steps * BATCH, now() - start)
+
+
+def time_decoding(decode: Callable[[list[str]], object]) -> None:
+    queries = lines("queries")
+    decode(queries[:BATCH])
+    start = now()
+    decode(queries)
+    report(len(queries), now() - start)
+
+
+def report(items: int, seconds: float) -> None:
+    if DEVICE.type == "cuda":
+        peak = torch.cuda.max_memory_allocated() / 2**20
+    else:
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10
+    print(json.dumps({"per_second": items / seconds, "peak_mb": peak}), flush=True)

@@ -1,0 +1,101 @@
+"""The fast paths equal the plain computation, and no row depends on another."""
+
+import pytest
+import torch
+from torch.testing import assert_close
+from toys import network, random_rows
+
+from benchmarks.plain import PlainSeq2Seq
+from posterior_gan.corpus.vocabulary import END, PAD, TURN
+from posterior_gan.networks import classifier, decoding, layers, seq2seq
+from posterior_gan.networks.classifier import Classifier, split_turns
+from posterior_gan.networks.hardware import CPU, Hardware
+from posterior_gan.training.likelihood import surprise
+
+
+@pytest.fixture(params=["skipping padding", "fixed shapes, as on a GPU"])
+def either_path(request, monkeypatch):
+    if "GPU" in request.param:
+        for module in (layers, seq2seq, decoding, classifier):
+            monkeypatch.setattr(module, "may_look", lambda _: False)
+
+
+def twins(**shape):
+    fast, plain = network(**shape), network(kind=PlainSeq2Seq, **shape)
+    plain.load_state_dict(fast.state_dict())
+    return fast, plain
+
+
+@pytest.mark.parametrize("modern", [True, False])
+@pytest.mark.parametrize(
+    ("sources", "samples", "temperature"), [(70, 1, None), (9, 8, 0.7), (3, 2, 1)]
+)
+def test_log_probs_and_gradients_equal_the_plain_ones(
+    either_path, monkeypatch, modern, sources, samples, temperature
+):
+    monkeypatch.setattr(layers, "_WORDS_AT_ONCE", 100)
+    source, target = random_rows(sources), random_rows(sources * samples, seed=1)
+    weights, results = torch.randn(target.shape), []
+    for each in twins(residual=modern, tied=modern):
+        log_probs = each.log_probs(each.encode(source), target, temperature)
+        gradients = torch.autograd.grad((weights * log_probs).sum(), list(each.parameters()))
+        results.append((log_probs, gradients))
+    assert_close(*results, atol=2e-4, rtol=1e-4)
+
+
+def test_greedy_equals_the_plain_loop(either_path):
+    fast, plain = twins(size=150)
+    for each in (fast, plain):
+        each.bias.data[END] = 2.0
+    source = random_rows(40)
+    said = decoding.greedy(fast, fast.encode(source), 12)
+    assert len(set((said != PAD).sum(1).tolist())) > 1  # Rows finish at different times.
+    assert torch.equal(said, plain.write(plain.encode(source), 12, None))
+
+
+def test_bfloat16_is_close_to_float32():
+    each, source, target = network(), random_rows(40), random_rows(40, seed=1)
+    results = []
+    for hardware in (CPU, Hardware(CPU.device, bfloat16=True)):
+        each.place(hardware)
+        values = surprise(each, source, target)
+        assert decoding.sample(each, each.encode(source), torch.rand(40, 5)).shape == (40, 5)
+        gradients = torch.autograd.grad(values.sum(), list(each.parameters()))
+        results.append((values, torch.cat([gradient.flatten() for gradient in gradients])))
+    (exact, exact_gradient), (rough, rough_gradient) = results
+    assert 0 < (exact - rough).abs().max() < 0.15
+    assert torch.cosine_similarity(exact_gradient, rough_gradient, 0) > 0.999
+
+
+def test_a_score_does_not_depend_on_the_batch(either_path):
+    each, source, target = network(), random_rows(40), random_rows(40, seed=1)
+    together = surprise(each, source, target)
+    for row in range(0, 40, 5):
+        alone = surprise(each, *(part[row][part[row] != PAD][None] for part in (source, target)))
+        assert_close(alone[0], together[row][target[row] != PAD])
+    assert not together[target == PAD].any()
+
+
+def test_dropout_is_off_unless_asked_for():
+    each, source = network(dropout=0.5), random_rows(4)
+    assert torch.equal(surprise(each, source, source), surprise(each, source, source))
+    assert not torch.equal(surprise(each, source, source), surprise(each, source, source, True))
+
+
+def test_a_query_splits_into_its_turns():
+    query = torch.tensor([[7, 8, TURN, 9, END], [7, END, PAD, PAD, PAD]])
+    assert split_turns(query).tolist() == [
+        [[7, 8, TURN], [9, END, PAD], [PAD] * 3],
+        [[7, END, PAD], [PAD] * 3, [PAD] * 3],
+    ]
+
+
+def test_the_classifier_scores_each_prefix_as_it_would_alone(either_path):
+    judge = Classifier(8, 30)
+    query = torch.tensor([[7, 8, TURN, 9, END], [7, END, PAD, PAD, PAD]])
+    response = torch.tensor([[5, 6, 7, END], [8, 9, END, PAD]])
+    together = judge.prefix_log_odds(judge.encode(query), response)
+    for length in (1, 2, 3):
+        alone = judge.log_odds(judge.encode(query[1:, :2]), response[1:, :length])
+        assert_close(alone[0], together[1, length])
+    assert_close(judge.log_odds(judge.encode(query), response), together[[0, 1], [4, 3]])

@@ -1,0 +1,74 @@
+"""Small networks, settings and corpora for the tests."""
+
+import numpy as np
+import torch
+from imports import ROOT
+
+from posterior_gan.corpus.encoded import EncodedTriples, Sequences
+from posterior_gan.corpus.vocabulary import END, MARKERS, Vocabulary
+from posterior_gan.networks.hardware import CPU
+from posterior_gan.networks.seq2seq import Seq2Seq
+from posterior_gan.params import load_params
+from posterior_gan.training.adversarial import Game
+from posterior_gan.training.batches import Batch
+from posterior_gan.training.rewards.base import Parts
+from posterior_gan.training.rewards.build import build_reward
+
+PARAMS = load_params(ROOT / "params.yaml")
+REWARDED = [name for name, system in PARAMS.systems.items() if hasattr(system, "reward_weight")]
+
+
+def changed(section, **values):
+    assert set(values) <= set(type(section).model_fields)
+    return section.model_copy(update=values)
+
+
+def network(size=30, kind=Seq2Seq, **shape):
+    small = {"width": 16, "attention": 8, "encoder_layers": 2, "decoder_layers": 2, "dropout": 0.0}
+    return kind(changed(PARAMS.quick.model, **(small | shape)), size)
+
+
+def random_rows(count, longest=9, size=30, seed=0):
+    """Padded rows of words that end in END, of every length from no word up."""
+    random = np.random.default_rng(seed)
+    lengths = random.integers(0, longest, count)
+    rows = [[*random.integers(len(MARKERS), size, length), END] for length in lengths]
+    return torch.from_numpy(Sequences.of(rows).padded(np.arange(count)))
+
+
+def encoded(triples):
+    """(query, response, future) texts, each its own dialogue, with " | " between turns."""
+    words = Vocabulary.commonest((text.replace("|", "") for each in triples for text in each), 999)
+    columns = (
+        Sequences.of(words.encode(text.split(" | ")) for text in column)
+        for column in zip(*triples, strict=True)
+    )
+    return EncodedTriples(np.arange(len(triples)), *columns), words
+
+
+def chatter(count, seed=0):
+    random = np.random.default_rng(seed)
+
+    def turn():
+        return " ".join(f"w{word}" for word in random.integers(0, 20, random.integers(2, 7)))
+
+    return encoded([(f"{turn()} | {turn()}", turn(), f"{turn()} | {turn()}") for _ in range(count)])
+
+
+def whole_batch(triples, device=CPU.device):
+    rows = np.arange(len(triples))
+    return Batch(triples, rows, np.roll(rows, 1), device)
+
+
+def game(name, triples, words, networks=None, system=None, hardware=CPU, **settings):
+    torch.manual_seed(0)
+    networks = networks or {
+        role: network(len(words)) for role in ("generator", "forward", "backward")
+    }
+    for each in networks.values():
+        each.place(hardware)
+    block = changed(PARAMS.systems[name], **(system or {}))
+    small = {"updates": 6, "batch": 16, "warmup_steps": 2, "generator_steps": 2, "log_every": 3}
+    settings = changed(PARAMS.quick.adversarial, **(small | {"min_diversity": 0} | settings))
+    reward = build_reward(block, Parts(networks["generator"], networks.get, hardware, 2.0))
+    return Game(networks["generator"], reward, block, settings, triples, seed=0)
