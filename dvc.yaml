@@ -273,6 +273,8 @@ stages:
       - posterior_gan/corpus/encoded.py
       - posterior_gan/corpus/readable.py
       - posterior_gan/corpus/store.py
+      - posterior_gan/corpus/tokens.py
+      - posterior_gan/corpus/triples.py
       - posterior_gan/corpus/vectors.py
       - posterior_gan/corpus/vocabulary.py
       - posterior_gan/evaluation/future_scores.py

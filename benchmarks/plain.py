@@ -20,7 +20,7 @@ class PlainSeq2Seq(Seq2Seq):
         states = self._embed(source)
         both = nn.LSTM(self.shape.width, self.shape.width // 2, bidirectional=True, device="meta")
         for rightward, leftward in zip(self.rightward, self.leftward, strict=True):
-            weights = dict(rightward.named_parameters())
+            weights: dict[str, Tensor] = dict(rightward.named_parameters())
             weights |= {f"{name}_reverse": value for name, value in leftward.named_parameters()}
             packed = pack_padded_sequence(states, lengths, batch_first=True, enforce_sorted=False)
             packed, _ = torch.func.functional_call(both, weights, (packed,))
@@ -52,7 +52,8 @@ class PlainSeq2Seq(Seq2Seq):
         """Sample, or without a temperature decode greedily. Finished rows stay in the batch."""
         state = self.first_state(memory)
         word = torch.full((len(memory.states),), START, device=self.device)
-        said, finished = [], torch.zeros_like(word, dtype=torch.bool)
+        said: list[Tensor] = []
+        finished = torch.zeros_like(word, dtype=torch.bool)
         while len(said) < limit and not finished.all():
             feature, state = self._features(memory, word, state)
             logits = self._logits(feature, temperature or 1.0)

@@ -34,7 +34,8 @@ def read_triples(path: Path) -> Iterator[Triple]:
 
 def distinct_turns(triples: Iterable[Triple]) -> Iterator[str]:
     """The turns, without the copies that neighbouring triples of a dialogue share."""
-    dialogue, seen = None, set()
+    dialogue = None
+    seen: set[str] = set()
     for triple in triples:
         if triple.dialogue != dialogue:
             dialogue, seen = triple.dialogue, set()

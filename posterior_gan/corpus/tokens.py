@@ -4,8 +4,6 @@ import re
 import unicodedata
 from functools import lru_cache
 
-import spacy
-
 from posterior_gan.common.errors import UserError
 from posterior_gan.corpus.vocabulary import MARKERS
 from posterior_gan.params.schema import Tokens
@@ -28,6 +26,8 @@ class Tokeniser:
     """Lower-case Penn-style tokens, as GloVe has them."""
 
     def __init__(self, settings: Tokens) -> None:
+        import spacy  # Here, because it takes seconds and many importers never tokenise.
+
         self.settings = settings
         try:
             language = spacy.blank(settings.language)

@@ -4,6 +4,7 @@ One pass keeps only the wanted words, where gensim would hold millions of vector
 stumble on GloVe's keys that contain spaces.
 """
 
+import codecs
 import gzip
 import io
 import re
@@ -55,8 +56,8 @@ def read_vectors(file: IO[bytes], name: str, wanted: Container[str]) -> Vectors:
 
 
 def _entries(file: IO[bytes], name: str) -> tuple[int, Iterator[Entry]]:
-    lines = enumerate(iter(lambda: file.readline(_MAX_LINE), b""), 1)
-    lines = ((at, line.removeprefix(b"\xef\xbb\xbf")) for at, line in lines)
+    unmarked = iter(lambda: file.readline(_MAX_LINE).removeprefix(codecs.BOM_UTF8), b"")
+    lines: Iterator[tuple[int, bytes]] = enumerate(unmarked, 1)
     at, first = next(((at, line) for at, line in lines if line.strip()), (0, b""))
     if header := _HEADER.fullmatch(first):
         count, width = int(header[1]), int(header[2])

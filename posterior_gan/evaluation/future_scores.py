@@ -1,17 +1,24 @@
 """What the pretrained discriminators make of given responses."""
 
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from posterior_gan.common.errors import UserError
 from posterior_gan.common.progress import bar
+from posterior_gan.corpus.dialogue import Dialogue
 from posterior_gan.corpus.encoded import Sequences
+from posterior_gan.corpus.tokens import Tokeniser
+from posterior_gan.corpus.triples import first_tokens
 from posterior_gan.corpus.vocabulary import END, PAD
 from posterior_gan.networks.decoding import sample
 from posterior_gan.networks.folder import TrainedModel
 from posterior_gan.networks.seq2seq import Seq2Seq
+from posterior_gan.params.schema import TURNS
 from posterior_gan.training.batches import to_tensor
 from posterior_gan.training.generation import by_length
 from posterior_gan.training.likelihood import surprise
@@ -27,6 +34,34 @@ class Discriminators:
     def __init__(self, forward: TrainedModel, backward: TrainedModel) -> None:
         self._forward, self._backward = forward.network, backward.network
         self._vocabulary, self._card = forward.vocabulary, forward.card
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        forward, backward = (TrainedModel.load(folder / role) for role in ("forward", "backward"))
+        if forward.vocabulary.words != backward.vocabulary.words:
+            raise UserError(f"The discriminators in {folder} are of different runs. `dvc repro`.")
+        return cls(forward, backward)
+
+    def score_dialogues(self, dialogues: Sequence[Dialogue]) -> list[dict[str, Any]]:
+        """A row for every turn. A dialogue's last has no future, and so no scores."""
+        tokenise = Tokeniser(self._card.tokeniser)
+        rows: list[dict[str, Any]] = []
+        scored, responses, futures = [], [], []
+        for number, dialogue in enumerate(dialogues, 1):
+            turns = list(map(tokenise, dialogue.turns))
+            for place, text in enumerate(dialogue.turns):
+                speaker = dialogue.speakers[place] if dialogue.speakers else ""
+                row = {"dialogue": number, "turn": place + 1, "speaker": speaker}
+                rows.append({**row, "forward": None, "backward": None, "text": text})
+                later = list(filter(None, turns[place + 1 : place + 1 + TURNS]))
+                if later and turns[place]:
+                    scored.append(rows[-1])
+                    responses += first_tokens([turns[place]], self._card.max_response)
+                    futures.append(first_tokens(later, self._card.max_future))
+        scores = self.comparable(responses, futures).round(3).tolist() if scored else []
+        for row, (forward, backward) in zip(scored, scores, strict=True):
+            row.update(forward=forward, backward=backward)
+        return rows
 
     @torch.no_grad()
     def raw(self, responses: Sequence[str], futures: Sequence[Sequence[str]]) -> np.ndarray:

@@ -39,7 +39,7 @@ class Network(nn.Module):
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.use_bfloat16)
 
 
-def run_lstm(lstm: nn.LSTM, inputs: Tensor, state: State | None = None) -> tuple[Tensor, State]:
+def run_lstm(lstm: nn.Module, inputs: Tensor, state: State | None = None) -> tuple[Tensor, State]:
     """One fused call over a whole sequence: [batch, words, in] -> [batch, words, out]."""
     if not inputs.is_cuda:
         # The input's type picks the kernel, and only some CPUs have a fused one for bfloat16.

@@ -118,7 +118,8 @@ class Seq2Seq(Network):
             return self._attend(seen, self.read(after_start(words[:, :-1]), state, rate)[0])
 
         with self.autocast():
-            features, bias = drop(without_padding(target, decode), rate), self.bias
+            features = drop(without_padding(target, decode), rate)
+            bias: Tensor = self.bias
             if temperature is not None:
                 features, bias = features / temperature, (bias + self.never_said) / temperature
             return target_log_probs(features, self._output_weight(), bias, target)

@@ -60,11 +60,12 @@ class Params(schema.Section):
         return self
 
 
-def load_params(path: Path = PARAMS) -> Params:
+def load_params(path: Path = PARAMS, overrides: dict[str, Any] | None = None) -> Params:
     if not path.is_file():
         raise UserError(f"No {path} here. Go to the project's folder, or `posterior-gan init` one.")
     try:
-        return Params.model_validate(yaml.safe_load(path.read_bytes()))
+        values = yaml.safe_load(path.read_bytes())
+        return Params.model_validate({**values, **overrides} if overrides else values)
     except yaml.YAMLError as error:
         raise UserError(f"{path} is not valid YAML: {error}") from error
     except ValidationError as error:

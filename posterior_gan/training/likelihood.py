@@ -13,7 +13,7 @@ from posterior_gan.networks.folder import Role
 from posterior_gan.networks.seq2seq import Seq2Seq
 from posterior_gan.params.schema import Pretrain
 from posterior_gan.training.batches import Batch, Batches, derive_seed, fixed_batches, seed_torch
-from posterior_gan.training.checkpoints import Checkpoint, resumable_steps
+from posterior_gan.training.checkpoints import Checkpoint, Stateful, resumable_steps
 from posterior_gan.training.curves import Curves
 from posterior_gan.training.learner import Learner, Measures
 
@@ -46,7 +46,7 @@ def pretrain(
     curves = Curves("Lower the preset's pretrain.learning_rate in params.yaml.")
     words = usual_words(batches, target)
 
-    parts = {"learner": learner, "best": best}
+    parts: dict[str, Stateful] = {"learner": learner, "best": best}
     for step in resumable_steps(f"pretrain {role}", steps, parts, curves, checkpoint):
         seed_torch(seed, role, step)
         rate = learning_rate(settings, step, steps)

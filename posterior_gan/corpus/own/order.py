@@ -73,7 +73,7 @@ def _sorted(conversations: list[list[int]], columns: list[list[float]]) -> list[
 def _keys(values: list[str], day_first: bool) -> list[float]:
     # 1.234 is a fraction only beside numbers that cannot be thousands, such as 1.5.
     grouped = all(value.isdigit() or _GROUPED_NUMBER.fullmatch(value) for value in values)
-    keys = []
+    keys: list[float] = []
     for place, value in enumerate(values):
         try:
             if grouped:
@@ -88,7 +88,7 @@ def _keys(values: list[str], day_first: bool) -> list[float]:
             ) from error  # fmt: skip
         if bool(_NUMBER.fullmatch(value)) != bool(_NUMBER.fullmatch(values[0])) and not grouped:
             raise BadOrder(place, "the column mixes numbers and dates. Use one of the two.")
-    return list(keys)
+    return keys
 
 
 def _key(value: str, day_first: bool) -> float:

@@ -12,8 +12,11 @@ END_OF_TURN = "__eou__"
 
 
 def read_plain(path: Path, skipped: Counter[str]) -> Iterator[Dialogue]:
-    text = read_text(path).replace(END_OF_TURN.upper(), END_OF_TURN)
-    stripped = [line.strip() for line in lines(text)]
+    return plain_dialogues(lines(read_text(path)), skipped)
+
+
+def plain_dialogues(text: list[str], skipped: Counter[str]) -> Iterator[Dialogue]:
+    stripped = [line.strip().replace(END_OF_TURN.upper(), END_OF_TURN) for line in text]
     if not any(END_OF_TURN in line.removesuffix(END_OF_TURN) for line in stripped):
         for filled, block in groupby((line.removesuffix(END_OF_TURN) for line in stripped), bool):
             if filled:

@@ -29,9 +29,8 @@ def import_ratings(folder: Path, files: list[Path]) -> dict[str, Any]:
     ]
     if not files:
         raise UserError(f"{folder / SHEETS} has no sheets. Put the raters' files there.")
-    ratings, faults = _Ratings(key), []
-    for path in files:
-        faults += ratings.read(path)
+    ratings = _Ratings(key)
+    faults = [fault for path in files for fault in ratings.read(path)]
     if faults := faults + list(ratings.missing()):
         more = [f"... and {len(faults) - _FAULTS_SHOWN} more"] * (len(faults) > _FAULTS_SHOWN)
         raise UserError("\n".join(["Nothing was imported.", *faults[:_FAULTS_SHOWN], *more]))

@@ -4,6 +4,7 @@ import base64
 import io
 from collections.abc import Mapping, Sequence
 from itertools import cycle
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -15,7 +16,7 @@ _PALETTE = (
     *("#7f7f7f", "#222222", "#0072b2", "#d55e00", "#009e73"),
     *("#cc79a7", "#e69f00", "#56b4e9", "#7b3294", "#8c6d31"),
 )
-_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "report"}  # The same bytes every time.
+_STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "report"}  # The same bytes every time.
 
 
 def colours(names: Sequence[str]) -> dict[str, str]:
@@ -52,10 +53,10 @@ def trade_off(
 def rewards(points: np.ndarray, examples: Mapping[str, int]) -> str:
     """`points` is [responses, 2]; `examples` gives the row that each letter marks."""
     axes = _axes((5.2, 3.8), "R1, less its minimum", "R2, mean over words")
-    axes.scatter(*points.T, s=9, color=_PALETTE[2], alpha=0.35, linewidths=0)
+    axes.scatter(points[:, 0], points[:, 1], s=9, color=_PALETTE[2], alpha=0.35, linewidths=0)
     for letter, row in examples.items():
         box = {"boxstyle": "circle,pad=0.2", "facecolor": _PALETTE[3], "linewidth": 0}
-        axes.text(*points[row], letter, color="white", ha="center", va="center", bbox=box)
+        axes.annotate(letter, tuple(points[row]), color="white", ha="center", va="center", bbox=box)
     return _image(axes)
 
 

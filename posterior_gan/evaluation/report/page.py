@@ -16,7 +16,6 @@ from posterior_gan.evaluation.future_scores import Discriminators
 from posterior_gan.evaluation.names import CONTROL
 from posterior_gan.evaluation.report import figures, published
 from posterior_gan.evaluation.results import Results
-from posterior_gan.networks.folder import TrainedModel
 from posterior_gan.params.schema import REFERENCE_ROWS
 
 _ROLES = ("generator", "forward", "backward")
@@ -96,8 +95,7 @@ def render_replies(results: Results, count: int = 3) -> str:
 def _scatter(results: Results) -> dict[str, Any]:
     system = "posterior_gan" if "posterior_gan" in results.responses else results.params.run[-1]
     rows = results.pick(500)
-    discriminators = Discriminators(*(TrainedModel.load(paths.PRETRAINED / r) for r in _ROLES[1:]))
-    points = discriminators.raw(
+    points = Discriminators.load(paths.PRETRAINED).raw(
         [results.responses[system][row] for row in rows],
         [results.triples[row].future for row in rows],
     )

@@ -43,7 +43,9 @@ class PosteriorReward(Reward):
 
     def __init__(self, settings: Posterior, parts: Parts) -> None:
         super().__init__(settings, parts)
-        self.networks = {role: parts.pretrained(role) for role in settings.discriminators}
+        self.networks: dict[Role, Seq2Seq] = {
+            role: parts.pretrained(role) for role in settings.discriminators
+        }
         self.learners = {role: Learner(net, parts.clip) for role, net in self.networks.items()}
 
     def advantages(self, sample: Sample) -> tuple[Tensor, Measures]:

@@ -1,0 +1,41 @@
+PYTHON ?= python3
+VENV := $(CURDIR)/.venv
+INSTALLED := .venv/installed
+# DVC's stages call `python`, so the environment has to come first on the path.
+IN_VENV := PATH="$(VENV)/bin:$$PATH"
+
+.PHONY: run install test test-slow test-gpu lint bench bench-scale
+
+run: $(INSTALLED)
+	@test -e .git || git init --quiet
+	$(IN_VENV) dvc repro
+	@$(IN_VENV) posterior-gan results
+
+install: $(INSTALLED)
+
+test: $(INSTALLED)
+	$(IN_VENV) pytest -n 2
+
+test-slow: $(INSTALLED)
+	$(IN_VENV) pytest -n 2 --dist loadfile -m slow
+
+test-gpu: $(INSTALLED)
+	$(IN_VENV) pytest tests/test_gpu.py
+
+lint: $(INSTALLED)
+	$(IN_VENV) ruff check .
+	$(IN_VENV) ruff format --check .
+	$(IN_VENV) mypy
+
+bench: $(INSTALLED)
+	@$(IN_VENV) python -m benchmarks.speed
+
+bench-scale: $(INSTALLED)
+	@$(IN_VENV) python -m benchmarks.scale
+
+$(INSTALLED): requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info[:2] <= (3, 13) or sys.exit( \
+		"This needs Python 3.11 to 3.13, not %d.%d. Try: make PYTHON=python3.11" % sys.version_info[:2])'
+	$(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install -r requirements.txt
+	@touch $@

@@ -1,0 +1,32 @@
+"""The `posterior-gan` command. Each command imports its libraries itself, so --help is quick."""
+
+import io
+import sys
+
+import typer
+
+from posterior_gan.cli import files, project, ranking, results, talk
+from posterior_gan.common.errors import plain_errors
+
+app = typer.Typer(
+    help="Talk to, score and compare the models that `dvc repro` trains.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    *(talk.chat, talk.generate),
+    *(files.inspect, files.score, files.evaluate),
+    *(results.results, results.table),
+    *(project.init, project.fetch),
+):
+    app.command()(command)
+app.add_typer(ranking.app, name="ranking")
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    with plain_errors():
+        app()

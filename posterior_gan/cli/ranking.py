@@ -1,0 +1,71 @@
+"""Commands for ranking replies by hand."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from posterior_gan.cli.streams import AsJson, show, show_json
+from posterior_gan.common import paths
+from posterior_gan.common.errors import UserError
+from posterior_gan.common.files import write_json
+
+app = typer.Typer(help="Have people rank the systems' replies.", no_args_is_help=True)
+Folder = Annotated[Path, typer.Option(help="Holds the key, and the raters' files in sheets/.")]
+
+
+@app.command()
+def export(
+    raters: Annotated[int, typer.Option(min=1, max=100)] = 3,
+    samples: Annotated[int, typer.Option(min=1)] = 200,
+    seed: Annotated[int, typer.Option(help="Picks the samples.")] = 0,
+    folder: Folder = Path("rankings"),
+) -> None:
+    """Write one spreadsheet for each rater, with the systems hidden and shuffled."""
+    import pandas as pd
+
+    from posterior_gan.common.progress import say
+    from posterior_gan.corpus.store import read_triples
+    from posterior_gan.evaluation.ranking.export import export_sheets
+    from posterior_gan.evaluation.ranking.layout import KEY
+    from posterior_gan.params import load_params
+
+    params = load_params()
+    files = {name: paths.SCORES / name / "scores.parquet" for name in params.run}
+    stale = UserError("The responses are missing or out of date. Run `dvc repro` first.")
+    if not all(path.exists() for path in (*files.values(), paths.TRIPLES)):
+        raise stale
+    triples = list(read_triples(paths.triples(params.evaluate.split)))
+    scores = {name: pd.read_parquet(path) for name, path in files.items()}
+    references = [triple.response for triple in triples]
+    if any(list(each["reference"]) != references for each in scores.values()):
+        raise stale
+    responses = {name: list(each["response"]) for name, each in scores.items()}
+    for path in export_sheets(folder, triples, responses, params.language, raters, samples, seed):
+        show(str(path))
+    say(f"Give each rater one file. Keep {folder / KEY} from them: it names the systems.")
+
+
+@app.command("import")
+def import_(
+    sheets: Annotated[list[Path] | None, typer.Argument(help="Default: all in sheets/.")] = None,
+    folder: Folder = Path("rankings"),
+    as_json: AsJson = False,
+) -> None:
+    """Read the filled sheets, print mean ranks and agreement, and keep them for the report."""
+    from posterior_gan.common.progress import say
+    from posterior_gan.evaluation.ranking.layout import ASPECTS
+    from posterior_gan.evaluation.ranking.ratings import import_ratings
+    from posterior_gan.evaluation.tables import markdown
+
+    ranks = import_ratings(folder, sheets or [])
+    write_json(paths.HUMAN_RANKS, ranks)
+    say(f"{ranks['raters']} rater(s), {ranks['samples']} samples. `dvc repro` reports them.")
+    if as_json:
+        return show_json(ranks)
+    table = {**ranks["mean_ranks"], "agreement (Spearman)": ranks["agreement"]}
+    rows = [
+        [name, *("" if row[aspect] is None else f"{row[aspect]:.2f}" for aspect in ASPECTS)]
+        for name, row in table.items()
+    ]
+    return show(markdown([["mean rank", *ASPECTS], *rows]))

@@ -1,0 +1,1 @@
+"""Around the pipeline: new copies of it, and pull requests to it."""

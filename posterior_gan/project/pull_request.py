@@ -1,0 +1,163 @@
+"""The metrics diff of a pull request: `python -m posterior_gan.project.pull_request BASE`.
+
+It compares HEAD with the point where it left BASE, and prints Markdown.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+import yaml
+
+from posterior_gan.common import paths
+from posterior_gan.common.errors import UserError, plain_errors
+from posterior_gan.common.progress import say
+from posterior_gan.evaluation.names import decimals
+from posterior_gan.evaluation.runs import Run
+from posterior_gan.evaluation.tables import markdown
+
+MARKER = "<!-- posterior-gan metrics -->"
+_NOT_IN_GIT = ("data/", "models/", "reports")
+
+
+def main(
+    base: str,
+    comment: Annotated[int, typer.Option(help="Also post to this pull request, with gh.")] = 0,
+) -> None:
+    text = describe(base)
+    print(text)
+    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+        with Path(summary).open("a", encoding="utf-8") as file:
+            print(text, file=file)
+    if comment:
+        post(text, comment)
+
+
+def describe(base: str) -> str:
+    fork = _output("git", "merge-base", base, "HEAD").strip()
+    with tempfile.TemporaryDirectory() as scratch:
+        old, new = Path(scratch, "base"), Path(scratch, "head")
+        for folder, revision in ((old, fork), (new, _output("git", "rev-parse", "HEAD").strip())):
+            _output("git", "clone", "--quiet", "--shared", "--no-checkout", ".", str(folder))
+            _output("git", "checkout", "--quiet", "--detach", revision, folder=folder)
+
+        notes = []
+        if stale := stale_stages(new):
+            notes.append(
+                f"⚠️ `dvc.lock` is stale for {', '.join(stale)}. "
+                "Run `dvc repro`, then commit it with `metrics/`."
+            )
+        trained = can_train(old) and can_train(new)
+        if trained:
+            # One cache: a stage that the change does not touch runs once, and gives both results.
+            for folder in (old, new):
+                train(folder, Path(scratch, "cache"))
+            source = "Both sides were trained on this machine, so any difference is the change's."
+            if _output("git", "diff", "--name-only", fork, "HEAD", "--", "requirements.txt"):
+                notes.append(
+                    "⚠️ Both ran with the new `requirements.txt`, whose effect is not shown."
+                )
+        else:
+            source = (
+                "These are the committed metrics: CI trains only `quick` on a public chat corpus."
+            )
+        before, after = _run(old), _run(new)
+
+    if not (before and after):
+        body = f"The {'head' if before else 'base'} has no metrics to compare."
+    else:
+        if differences := before.differences(after):
+            notes.append(
+                f"⚠️ The signatures differ, so scores are not comparable: {'; '.join(differences)}."
+            )
+        if before.seed != after.seed:
+            notes.append(f"⚠️ The seeds differ: {before.seed} against {after.seed}.")
+        if not trained and before.summary != after.summary:
+            machines = f"base: {before.hardware}; head: {after.hardware}"
+            notes.append(f"⚠️ Another machine alone would move these numbers ({machines}).")
+        body = changes(before, after)
+    return "\n\n".join([MARKER, f"### Metrics against {fork[:7]}", source, *notes, body])
+
+
+def can_train(folder: Path) -> bool:
+    if not (folder / "params.yaml").exists():
+        return False
+    # Not load_params: the base's file may not fit the head's schema.
+    params = yaml.safe_load((folder / "params.yaml").read_bytes())
+    return (
+        params["corpus"] in ("chitchat", "dailydialog")
+        and params["preset"] == "quick"
+        and params["quick"]["embeddings"]["source"] != "file"
+    )
+
+
+def train(folder: Path, cache: Path) -> None:
+    say(f"Training the {folder.name}")
+    (folder / "dvc.lock").unlink(missing_ok=True)  # It speaks of the author's machine.
+    shutil.rmtree(folder / paths.CURVES, ignore_errors=True)
+    _output("dvc", "cache", "dir", "--local", str(cache), folder=folder)
+    if subprocess.run(["dvc", "repro"], cwd=folder, stdout=sys.stderr, check=False).returncode:
+        raise UserError(f"The pipeline fails on the {folder.name}.")
+
+
+def stale_stages(folder: Path) -> list[str]:
+    """Stages whose code, parameters, command or committed metrics differ from dvc.lock."""
+
+    def stale(change: object) -> bool:
+        if not isinstance(change, dict):
+            return True
+        names = (name for files in change.values() for name in files)
+        return any(not name.replace(os.sep, "/").startswith(_NOT_IN_GIT) for name in names)
+
+    status = json.loads(_output("dvc", "status", "--json", folder=folder))
+    return [f"`{stage}`" for stage, found in status.items() if any(map(stale, found))]
+
+
+def changes(before: Run, after: Run) -> str:
+    rows = [["system", "metric", "base", "head", "change"]]
+    for row in {**after.summary, **before.summary}:
+        old, new = before.summary.get(row, {}), after.summary.get(row, {})
+        for metric in {**new, **old}:
+            a, b = old.get(metric), new.get(metric)
+            places = decimals(metric) + 1
+            if a != b:
+                cells = ("–" if value is None else f"{value:.{places}f}" for value in (a, b))
+                gap = "" if a is None or b is None else f"{b - a:+.{places}f}"
+                rows.append([row, metric, *cells, gap])
+    return markdown(rows) if rows[1:] else "No metric changed."
+
+
+def post(text: str, pull_request: int) -> None:
+    """Update this script's comment, or write the first one."""
+    issues = "repos/{owner}/{repo}/issues"
+    ours = f'.[] | select(.user.type == "Bot" and (.body | startswith("{MARKER}"))) | .id'
+    found = _output("gh", "api", "--paginate", f"{issues}/{pull_request}/comments", "--jq", ours)
+    method, target = "POST", f"{issues}/{pull_request}/comments"
+    if found.strip():
+        method, target = "PATCH", f"{issues}/comments/{found.split()[0]}"
+    _output("gh", "api", "--method", method, target, "--raw-field", f"body={text}")
+
+
+def _run(folder: Path) -> Run | None:
+    with suppress(UserError):
+        return Run.load(str(folder))
+    return None
+
+
+def _output(*command: str, folder: Path | None = None) -> str:
+    done = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", check=False)
+    if done.returncode:
+        raise UserError(f"`{' '.join(command[:3])}` failed: {done.stderr.strip()}")
+    return done.stdout
+
+
+if __name__ == "__main__":
+    with plain_errors():
+        typer.run(main)

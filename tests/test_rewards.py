@@ -1,0 +1,159 @@
+"""Rewards, returns and baselines against values worked out by hand."""
+
+import math
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch import tensor
+from torch.testing import assert_close
+from toys import chatter, game, network, whole_batch
+
+from posterior_gan.corpus.vocabulary import END, PAD
+from posterior_gan.training.rewards import maths, novelty, plus, posterior
+from posterior_gan.training.rewards.adver import classifier_loss, random_prefix_lengths
+from posterior_gan.training.rewards.base import Sample
+
+CHOSEN = tensor([[True, True], [True, False]])
+R1, R2 = tensor([-2.0, -4.0]), tensor([[1.0, 2.0], [5.0, 0.0]])
+
+
+def unigram(probabilities):
+    """A network that gives each word a fixed probability, whatever it has read."""
+    each = network(size=8, tied=False)
+    each.output.weight.data.zero_()
+    each.bias.data = tensor([probabilities.get(word, 1e-9) for word in range(8)]).log()
+    return each
+
+
+def test_r1_is_the_mean_log_probability_of_the_future_with_capped_surprise():
+    forward = unigram({5: 0.5, 6: 0.25, END: 0.25})
+    future = tensor([[5, 6, END], [7, END, PAD]])
+    found = posterior.forward_reward(forward, tensor([[5, END], [6, END]]), future, cap=12)
+    assert_close(found, tensor([-math.log(32) / 3, -(12 + math.log(4)) / 2]))
+
+
+def test_r2_is_each_words_capped_surprise():
+    backward = unigram({5: 0.5, 6: 0.25, END: 0.25})
+    found = posterior.backward_reward(backward, tensor([[5, 7, END, PAD]]), tensor([[END]]), cap=12)
+    assert_close(found, tensor([[math.log(2), 12, math.log(4), 0]]))
+
+
+def test_returns_discount_from_each_word_on():
+    assert_close(
+        maths.discounted_returns(tensor([[1.0, 2.0, 4.0]]), 0.5), tensor([[3.0, 4.0, 4.0]])
+    )
+    assert_close(maths.discounted_returns(tensor([[1.0, 2.0]]), 0.0), tensor([[1.0, 2.0]]))
+
+
+@pytest.mark.parametrize(
+    ("r1", "r2", "expected"),
+    [
+        (R1, None, [1, 1, -1]),  # Less the mean over responses, -3.
+        (None, R2, [-1, -1, 2]),  # Returns 2, 2 and 5, less their mean, 3.
+        (R1, R2, [4 / 3, 4 / 3, -8 / 3]),  # R1 - min is 2 and 0: returns 4, 4 and 0.
+    ],
+)
+def test_posterior_advantages(r1, r2, expected):
+    found = posterior.posterior_advantages(r1, r2, CHOSEN, discount=0.5)
+    assert found[CHOSEN].tolist() == pytest.approx(expected)
+
+
+def test_advantages_are_divided_by_their_deviation_over_chosen_words():
+    found = maths.unit_spread(tensor([[-1.0, -1.0], [2.0, 99.0]]), CHOSEN)
+    assert_close(found, tensor([[-1.0, -1.0], [2.0, 0.0]]) / math.sqrt(2))
+
+
+def test_dp_gan_returns():
+    # Mean surprises are 1.5 and 5, so the rewards are 1.5, 3 and 25.
+    assert_close(novelty.novelty_returns(R2, CHOSEN, 0.5), tensor([[3.0, 3.0], [25.0, 0.0]]))
+
+
+def test_the_backward_score_clips_and_counts_a_repeated_word_once():
+    evidence, words = tensor([[5.0, -1.0, 2.0, 0.5, 9.0]]), tensor([[7, 8, 7, END, PAD]])
+    assert_close(plus.backward_score(evidence, words, clip=3), tensor([(3 - 1 + 0.5) / 4]))
+
+
+def test_teacher_weights():
+    found = plus.evidence_weights(tensor([[-1.0, math.log(3)], [9.0, 9.0]]), CHOSEN, math.log(8))
+    assert_close(found, tensor([[1.0, 3.0], [8.0, 0.0]]) / 4)
+
+
+def test_scores_are_standardised_within_each_query():
+    found = maths.standardise_within(tensor([1.0, 3.0, 50.0, 10.0, 0.7, 0.7]), 2)
+    assert_close(found, tensor([-1.0, 1.0, 1.0, -1.0, 0.0, 0.0]))
+
+
+def test_plus_penalises_a_repeated_bigram_when_the_discriminators_see_no_difference():
+    triples, words = chatter(1)
+    flat = {role: network(len(words), tied=False) for role in ("generator", "forward", "backward")}
+    for each in flat.values():
+        each.output.weight.data.zero_()
+    reward = game("posterior_gan_plus", triples, words, flat).reward
+    drawn = Sample(whole_batch(triples), tensor([[5, 6, 5, 6, END], [5, 6, 6, 5, END]]))
+    assert_close(reward.advantages(drawn)[0], tensor([[-1.0] * 5, [1.0] * 5]))
+
+
+@given(st.lists(st.integers(5, 7), max_size=8), st.integers(0, 3))
+def test_repeated_bigrams_are_found_and_padding_is_none(words, padding):
+    pairs = list(zip(words, words[1:], strict=False))  # noqa: RUF007
+    found = maths.repeats_bigram(tensor([[*words, END, *[PAD] * padding]]))
+    assert found.item() == (len(set(pairs)) < len(pairs))
+
+
+def test_a_cut_response_is_given_an_end_before_it_is_read():
+    found = maths.ended(tensor([[5, 6], [5, END], [END, PAD]]))
+    assert found.tolist() == [[5, 6, END], [5, END, PAD], [END, PAD, PAD]]
+
+
+def test_the_classifiers_loss_and_prefixes():
+    loss = classifier_loss(tensor([math.log(3)]), tensor([0.0]))
+    assert loss.item() == pytest.approx(-(math.log(3 / 4) + math.log(1 / 2)) / 2)
+    assert set(random_prefix_lengths(tensor([[5, 6, END, PAD]] * 99)).tolist()) == {1, 2, 3}
+
+
+@pytest.mark.parametrize("name", ["adver_reinforce", "adver_regs_partial", "adver_regs_mc"])
+def test_the_learned_baseline_is_subtracted_and_sees_only_earlier_words(name):
+    triples, words = chatter(1)
+    reward = game(name, triples, words).reward
+    drawn = Sample(whole_batch(triples), tensor([[5, 6, END], [5, 7, 8]]))
+    first, second = reward.expected(drawn)
+    assert_close(first[:2], second[:2])
+    for each, odds in ((reward.classifier, 3.0), (reward.baseline, 1.0)):
+        each.classes.weight.data.zero_()
+        each.classes.bias.data = tensor([0, math.log(odds)])
+    assert_close(reward.advantages(drawn)[0], torch.full((2, 3), 0.75 - 0.5))
+
+
+def test_monte_carlo_averages_the_classifier_over_completions():
+    triples, words = chatter(1)
+    coin = network(len(words), tied=False)
+    coin.output.weight.data.zero_()
+    coin.bias.data.fill_(-50)[[5, END]] = 0
+    reward = game(
+        "adver_regs_mc", triples, words, {"generator": coin}, {"completions": 2000}
+    ).reward
+    # Human exactly when it has two words: so after one word, one completion in four is.
+    reward.classifier.log_odds = lambda _, said: torch.where((said == 5).sum(1) == 2, 50.0, -50.0)
+    found = reward.completed_rewards(Sample(whole_batch(triples), tensor([[5, 5, END]])))
+    assert found[0].tolist() == pytest.approx([0.25, 0.5, 1], abs=0.04)
+
+
+@pytest.mark.parametrize("role", ["forward", "backward"])
+def test_equations_2_and_4_raise_the_true_responses_reward_above_the_generated_ones(role):
+    triples, words = chatter(16)
+    match = game("posterior_gan", triples, words)
+    drawn = match.sample(whole_batch(triples), 1, 0)
+    each, future = match.reward.networks[role], drawn.batch.future
+
+    def reward(said):
+        if role == "forward":
+            return posterior.forward_reward(each, said, future, 12).mean()
+        return maths.row_means(
+            posterior.backward_reward(each, said, future, 12), said != PAD
+        ).mean()
+
+    lead = reward(drawn.batch.response) - reward(drawn.words)
+    assert_close(match.reward.learn(drawn, 0.001)[f"{role}_loss"], -lead.detach())
+    assert reward(drawn.batch.response) - reward(drawn.words) > lead

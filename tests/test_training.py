@@ -1,0 +1,170 @@
+"""The policy gradient, the schedule, the batches, and training that goes wrong."""
+
+import math
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.testing import assert_close
+from toys import PARAMS, REWARDED, changed, chatter, game, network, whole_batch
+
+from benchmarks.plain import PlainSeq2Seq
+from posterior_gan.common.errors import UserError
+from posterior_gan.corpus.encoded import OtherDialogues
+from posterior_gan.corpus.vocabulary import END, PAD, UNKNOWN
+from posterior_gan.networks import hardware
+from posterior_gan.training.adversarial import given_words, schedule
+from posterior_gan.training.batches import Batches
+from posterior_gan.training.likelihood import perplexity, pretrain
+from posterior_gan.training.rewards.base import Sample
+
+TRAINED = ["seq2seq_control", *REWARDED]
+
+
+def gradient(loss, module):
+    return torch.cat([each.flatten() for each in torch.autograd.grad(loss, module.parameters())])
+
+
+def test_the_policy_gradient_is_on_the_sampled_words_at_their_temperature():
+    triples, words = chatter(2)
+    generator = network(len(words), dropout=0.5)
+    match = game("dp_gan", triples, words, {"generator": generator}, {"temperature": 0.7})
+    said = torch.tensor([[5, 6, 7, END], [UNKNOWN, END, PAD, PAD]])
+    # Of mean square 1 on the four chosen words. Given words and padding must earn nothing.
+    advantages = torch.tensor([[99.0, 1, -1, 1], [99, -1, 99, 99]])
+    match.reward.advantages = lambda _: (advantages, {})
+    found = match.policy_loss(Sample(whole_batch(triples), said, given=1), {})
+
+    plain = network(len(words), kind=PlainSeq2Seq)
+    plain.load_state_dict(generator.state_dict())
+    log_p = plain.log_probs(plain.encode(whole_batch(triples).query), said, 0.7)
+    expected = -(log_p[0, 0] + log_p[0, 1] - log_p[0, 2] + log_p[0, 3] - log_p[1, 1]) / 6
+    assert_close(found, expected)
+    assert_close(gradient(found, generator), gradient(expected, plain))
+
+
+@pytest.mark.parametrize("name", REWARDED)
+def test_more_padding_changes_no_loss(name):
+    triples, words = chatter(4)
+    match = game(name, triples, words)
+    drawn = match.sample(whole_batch(triples), 8, 0)
+    padded = Sample(drawn.batch, torch.nn.functional.pad(drawn.words, (0, 3)))
+    losses = []
+    for each in (drawn, padded):
+        torch.manual_seed(0)
+        losses.append(match.policy_loss(each, {}))
+    assert_close(*losses, atol=1e-4, rtol=1e-3)
+
+
+def test_the_curriculum_starts_from_true_words_and_fades_by_half_way():
+    assert [given_words(update, 16, 8.2) for update in range(10)] == [4, 4, 3, 3, 2, 2, 1, 1, 0, 0]
+    triples, words = chatter(8)
+    drawn = game("posterior_gan", triples, words).sample(whole_batch(triples), 1, 4)
+    assert torch.equal(drawn.words[:, :4], drawn.batch.response[:, :4])
+    assert not drawn.chosen[:, :4].any()
+
+
+def test_every_system_gets_the_same_generator_updates():
+    triples, words = chatter(4)
+
+    def moves(name):
+        match = game(name, triples, words, updates=5, discriminator_steps=2)
+        return "".join(player[0] for player, _ in schedule(match.settings, match.reward))
+
+    assert moves("seq2seq_control") == moves("posterior_gan_plus") == "ggggg"
+    assert moves("posterior_gan") == "ggddggddg"
+    assert moves("dp_gan") == moves("adver_reinforce") == "wwggddggddg"
+
+
+@pytest.mark.parametrize("name", TRAINED)
+@pytest.mark.parametrize("case", ["fewer triples than a batch", "every response empty"])
+def test_awkward_batches_train_without_nan(name, case):
+    triples, words = chatter(1 if "fewer" in case else 20)
+    match = game(name, triples, words, system={"learns": True} if name in REWARDED else {})
+    if "empty" in case:
+        match.generator.bias.data[END] = 40.0
+    curves = match.play(name, triples)
+    assert curves.points[-1][0] == 6
+    assert all(math.isfinite(value) for _, _, value in curves.points)
+    assert all(each.isfinite().all() for each in match.generator.parameters())
+
+
+@pytest.mark.parametrize("name", ["posterior_gan_f", "posterior_gan", "posterior_gan_plus"])
+def test_equal_rewards_give_no_gradient(name):
+    triples, words = chatter(1)
+    match = game(name, triples, words)
+    same = Sample(whole_batch(triples), torch.tensor([[5, 6, END]] * 8))
+    assert gradient(match.policy_loss(same, {}), match.generator).abs().max() < 1e-3
+
+
+def test_pretraining_keeps_the_best_weights_not_the_last():
+    (train, _), (valid, _) = chatter(8), chatter(50, seed=1)
+    each = network(30)
+    settings = changed(PARAMS.quick.pretrain, epochs=60, learning_rate=0.02, log_every=5)
+    seen = pretrain(each, "generator", train, valid, settings, 0).values("valid_perplexity")
+    assert perplexity(each, "generator", valid, 99) == pytest.approx(min(seen))
+    assert min(seen) < seen[-1] / 2
+
+
+def test_a_loss_that_is_not_finite_stops_training_and_names_the_setting():
+    triples, words = chatter(8)
+    settings = changed(PARAMS.quick.pretrain, learning_rate=1e30)
+    with pytest.raises(UserError, match=r"diverged.*pretrain\.learning_rate"):
+        pretrain(network(len(words)), "generator", triples, triples, settings, 0)
+    match = game("posterior_gan", triples, words)
+    match.reward.networks["forward"].bias.data.fill_(math.nan)
+    with pytest.raises(UserError, match=r"diverged.*systems\.posterior_gan\.reward_weight"):
+        match.play("posterior_gan", triples)
+
+
+@pytest.mark.parametrize(
+    ("limits", "cause"),
+    [
+        ({"min_diversity": 0.1, "max_perplexity_ratio": 1e30}, "distinct bigrams"),
+        ({}, "perplexity"),
+    ],
+)
+def test_a_collapsed_generator_stops_training(limits, cause):
+    triples, words = chatter(40)
+    system = {"teacher_weight": 0.0}
+    match = game("dp_gan", triples, words, None, system, updates=40, learning_rate=0.05, **limits)
+    match.reward.advantages = lambda drawn: ((drawn.words == END).float() - 0.5, {})
+    with pytest.raises(UserError, match=f"collapsed.*{cause}.*learning_rate_scale"):
+        match.play("dp_gan", triples)
+
+
+@given(st.integers(1, 200), st.integers(1, 70))
+def test_each_epoch_has_every_triple_and_any_step_can_be_drawn_afresh(count, size):
+    triples, _ = chatter(count)
+    batches, afresh = (
+        Batches(triples, size, ("response", "query"), 0, torch.device("cpu")) for _ in range(2)
+    )
+    steps = range(batches.per_epoch, 2 * batches.per_epoch)
+    assert {row for step in steps for row in batches[step].rows} == set(range(count))
+    assert list(afresh[steps[-1]].rows) == list(batches[steps[-1]].rows)
+
+
+@given(st.lists(st.integers(0, 4), min_size=2).filter(lambda ids: len(set(ids)) > 1))
+def test_a_mismatched_triple_is_always_of_another_dialogue(ids):
+    dialogue = np.array(ids)
+    others = OtherDialogues(dialogue).draw(np.arange(len(ids)), np.random.default_rng(0))
+    assert (dialogue[others] != dialogue).all()
+
+
+def test_an_unusable_gpu_is_named_with_the_remedy(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(hardware, "_installed_gpu", lambda: "Tesla K80")
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    with pytest.raises(UserError, match=r"cannot use Tesla K80.*pytorch\.org"):
+        hardware.choose_hardware("cuda", "auto")
+    with pytest.warns(UserWarning, match="cannot use Tesla K80, so this runs on the CPU"):
+        assert hardware.choose_hardware("auto", "auto").device.type == "cpu"
+
+
+@pytest.mark.parametrize("native", [True, False])
+def test_bfloat16_is_chosen_only_where_the_cpu_has_it(monkeypatch, native):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": native})
+    assert hardware.choose_hardware("cpu", "auto").bfloat16 == native
+    assert not hardware.choose_hardware("cpu", "float32").bfloat16

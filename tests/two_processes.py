@@ -1,0 +1,42 @@
+"""One update of each kind on fixed samples. test_distributed.py also runs it under torchrun."""
+
+import sys
+
+import torch
+from toys import REWARDED, chatter, game, random_rows
+
+from posterior_gan.training import distributed
+from posterior_gan.training.likelihood import likelihood_step
+from posterior_gan.training.rewards.base import Sample
+
+
+def updates():
+    triples, words = chatter(40)
+    results = {}
+    # These two draw random numbers inside the reward, which each process does for itself.
+    for name in sorted(set(REWARDED) - {"adver_regs_mc", "adver_regs_partial"}):
+        match = game(name, triples, words, system={"learns": True, "samples": 3}, batch=15)
+        learners = {"generator": match.learner, **match.reward.learners}
+        for learner in learners.values():  # Adam would hide a gradient of the wrong size.
+            learner.optimiser = torch.optim.SGD(learner.network.parameters())
+
+        def fixed(batch, samples):
+            bank = random_rows(40 * samples, size=len(words)).view(40, samples, -1)
+            return Sample(batch, bank[batch.rows].flatten(0, 1))
+
+        measures = match.update(match.lessons[0], fixed(match.prompts[0], 3))
+        measures |= match.reward.learn(fixed(match.contests[0], 1), 0.1)
+        gradients = {
+            key: [each.grad.clone() for each in learner.network.parameters()]
+            for key, learner in learners.items()
+        }
+        plain = likelihood_step(
+            match.learner, match.generator, "forward", match.lessons[1], 99, 0.1
+        )
+        results[name] = measures, gradients, plain, match.generator.state_dict()
+    return results
+
+
+if __name__ == "__main__":
+    with distributed.process_group(torch.device("cpu")):
+        torch.save(updates(), f"{sys.argv[1]}/{distributed.rank()}.pt")
