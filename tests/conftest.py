@@ -1,8 +1,15 @@
+import io
 import os
+import shutil
+import sys
 
 import pytest
 import torch
 from hypothesis import settings
+from projects import make_project, run_pipeline
+from toys import PARAMS
+
+from posterior_gan.cli import main
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
@@ -14,3 +21,36 @@ torch.set_num_threads(1)
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory):
+    """A project in which all ten systems have been through every stage. Copy it to change it."""
+    extras = {"run": list(PARAMS.systems), "quick.temperatures": [0.5, 1.0]}
+    folder = make_project(tmp_path_factory.mktemp("finished"), extras)
+    run_pipeline(folder)
+    return folder
+
+
+@pytest.fixture
+def project(finished, tmp_path, monkeypatch):
+    """A copy of that project, as the working folder."""
+    folder = shutil.copytree(finished, tmp_path / "project")
+    monkeypatch.chdir(folder)
+    return folder
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Runs `posterior-gan`. It gives what was printed, or with `fails` the error."""
+
+    def run(*arguments, stdin="", fails=False):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["posterior-gan", *map(str, arguments)])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode()), "utf-8"))
+        with pytest.raises(SystemExit) as ended:
+            main()
+        assert bool(ended.value.code) == fails, ended.value.code
+        return ended.value.code if fails else capsys.readouterr()
+
+    return run

@@ -9,12 +9,24 @@ from posterior_gan.corpus.vocabulary import END, MARKERS, Vocabulary
 from posterior_gan.networks.hardware import CPU
 from posterior_gan.networks.seq2seq import Seq2Seq
 from posterior_gan.params import load_params
+from posterior_gan.params.schema import Own
 from posterior_gan.training.adversarial import Game
 from posterior_gan.training.batches import Batch
 from posterior_gan.training.rewards.base import Parts
 from posterior_gan.training.rewards.build import build_reward
 
-PARAMS = load_params(ROOT / "params.yaml")
+# The settings that users edit most, so that the tests pass whatever this checkout is set to run.
+USUAL = {
+    "preset": "quick",
+    "seed": 1,
+    "language": "en",
+    "launcher": "python",
+    "device": "cpu",
+    "evaluate": {"split": "valid"},
+    "generate": {"method": "greedy", "beam": 5, "temperature": 1.0, "top_p": 1.0, "no_repeat": 0},
+    "own": dict.fromkeys(Own.model_fields) | {"mask": True},
+}
+PARAMS = load_params(ROOT / "params.yaml", USUAL)
 REWARDED = [name for name, system in PARAMS.systems.items() if hasattr(system, "reward_weight")]
 
 

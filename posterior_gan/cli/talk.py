@@ -88,4 +88,5 @@ def generate(
 
 
 def _folder(model: Path) -> Path:
-    return model if model.exists() or len(model.parts) > 1 else paths.MODELS / model
+    named = paths.MODELS / model
+    return named if named.is_dir() and not (model / "model.json").exists() else model

@@ -47,8 +47,9 @@ class Sequences:
         ids, lengths = [], []
         for part in pq.ParquetFile(path).iter_batches(batch_size=20_000, columns=[column]):
             text = part[column]
-            if pa.types.is_list(text.type):
-                text = pc.binary_join(text, f" {MARKERS[TURN]} ")
+            if column != "response":
+                text = pc.binary_join(text.cast(pa.list_(pa.string())), f" {MARKERS[TURN]} ")
+            text = text.cast(pa.string())  # pandas writes a wider type.
             words = pc.split_pattern(pc.binary_join_element_wise(text, MARKERS[END], " "), " ")
             ids.append(pc.index_in(words.flatten(), tokens).fill_null(UNKNOWN).to_numpy())
             lengths.append(pc.list_value_length(words).to_numpy())

@@ -92,7 +92,7 @@ def _text_entries(
         if not line.strip():
             continue
         key, *numbers = line.strip().rsplit(maxsplit=width)
-        too_many = b" " in key and _NUMBER.fullmatch(key.split()[-1]) and b"." in key.split()[-1]
+        too_many = b" " in key and _NUMBER.fullmatch(key.split()[-1])
         if len(numbers) < width or too_many:
             raise UserError(f"{name}, line {at}: expected a word and {width} numbers. {_AGAIN}")
         shortest = min(map(len, numbers[:-1]), default=0) if not line[-1:].isspace() else 0

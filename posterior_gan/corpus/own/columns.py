@@ -51,6 +51,7 @@ class Columns:
     position: int | None  # Breaks ties in that, or stands in for it.
     serial: int | None  # An id, of the message or else of the conversation.
     unknown: tuple[str, ...]
+    sorts: bool
 
 
 def count_recognised(header: list[str], settings: Own) -> int:
@@ -72,6 +73,9 @@ def find_columns(header: tuple[str, ...], settings: Own) -> Columns:
             raise UserError(f"{both} could each hold the text. Set own.text_column, or remove one.")
         if places:
             found[meaning] = places[0]
+    unknown = tuple(name for at, name in enumerate(header) if name and at not in found.values())
+    if settings.order_column:  # It alone decides the order.
+        found = {key: at for key, at in found.items() if key not in ("date", "position")}
     return Columns(
         found.get("text"),
         found.get("conversation"),
@@ -79,7 +83,8 @@ def find_columns(header: tuple[str, ...], settings: Own) -> Columns:
         tuple(found[meaning] for meaning in ("date", "time") if meaning in found),
         found.get("position"),
         found.get("serial"),
-        tuple(name for at, name in enumerate(header) if name and at not in found.values()),
+        unknown,
+        settings.order_column != ABSENT,
     )
 
 
@@ -90,9 +95,7 @@ def _candidates(names: tuple[str, ...], meaning: str, settings: Own) -> list[int
         "speaker": settings.speaker_column,
         "time": settings.order_column,
     }
-    if chosen.get(meaning) == ABSENT:
-        return []
-    if meaning in ("date", "position") and settings.order_column:
+    if chosen.get(meaning) == ABSENT and meaning != "time":
         return []
     if name := chosen.get(meaning):
         patterns = (re.escape(plain_name(name)), *_USUAL[meaning])

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from posterior_gan.common.errors import UserError
 from posterior_gan.corpus.dialogue import Dialogue
@@ -51,7 +51,7 @@ def to_dialogues(
     for place, (_, cells) in enumerate(kept):
         grouped["" if columns.conversation is None else cells[columns.conversation]].append(place)
     conversations = list(grouped.values())
-    if keys := _order_keys(kept, columns):
+    if columns.sorts and (keys := _order_keys(kept, columns)):
         try:
             conversations = in_order(conversations, keys, day_first)
         except BadOrder as error:
@@ -81,4 +81,9 @@ def _order_keys(rows: list[Row], columns: Columns) -> list[list[str]]:
         dates = (date.removesuffix("T00:00:00") for date in moments[0])
         moments = [[f"{date} {time}".strip() for date, time in zip(dates, moments[1], strict=True)]]
     keys = moments[-1:] + ([] if columns.position is None else [values(columns.position)])
-    return [key for key in keys if any(key)]
+    if keys := [key for key in keys if any(key)]:
+        return keys
+    # Message ids need not be in order. If they fall from first to last, the export is newest first.
+    ids = [] if columns.serial is None else values(columns.serial)
+    falling = all(map(str.isdecimal, ids)) and all(int(a) > int(b) for a, b in pairwise(ids))
+    return [ids] if falling and len(ids) > 2 else []

@@ -1,0 +1,162 @@
+"""The real dvc, at a tiny size."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from projects import SECRET, environment, make_project, set_params, shell, stages_run, summary
+
+pytestmark = pytest.mark.slow
+SYSTEM = {f"{stage}@posterior_gan" for stage in ("adversarial", "generate", "evaluate")}
+WEIGHTS = "models/posterior_gan/weights.safetensors"
+
+
+@pytest.fixture(scope="module")
+def committed(tmp_path_factory):
+    folder = make_project(tmp_path_factory.mktemp("committed"))
+    shell(folder, "dvc repro && git add -A && git commit -qm base")
+    return folder
+
+
+@pytest.fixture
+def repo(committed, tmp_path):
+    return shutil.copytree(committed, tmp_path / "repo")
+
+
+def training(output):
+    return {name for name in stages_run(output) if name.startswith(("pretrain", "adversarial"))}
+
+
+def test_a_second_run_does_nothing_and_a_bad_value_trains_nothing(repo):
+    assert not stages_run(shell(repo, "dvc repro"))
+    assert not shell(repo, "git status --porcelain")
+    output = shell(repo, "dvc exp run -S seed=2 -S generate.method=gredy", check=False)
+    assert "generate.method: " in output
+    assert "Traceback" not in output
+    assert "Training on" not in output
+
+
+def test_one_systems_setting_reruns_that_system_and_shows_in_dvc(repo):
+    output = shell(repo, "dvc exp run -n heavy -S systems.posterior_gan.reward_weight=9")
+    assert stages_run(output) == SYSTEM | {"report"}
+    assert "posterior_gan.perplexity" in shell(repo, "dvc exp diff HEAD heavy")
+    assert "heavy" in shell(repo, "dvc exp show --csv")
+    assert "posterior_gan" in shell(repo, "posterior-gan table heavy")
+    shell(repo, "dvc plots diff HEAD heavy")
+    assert "gradient_norm" in (repo / "dvc_plots/index.html").read_text()
+
+
+def test_decoding_retrains_nothing_and_a_dropped_system_leaves_the_table(repo):
+    output = shell(repo, "dvc exp run -S generate.method=beam -S 'run=[posterior_gan]'")
+    assert stages_run(output) == {"generate@posterior_gan", "evaluate@posterior_gan", "report"}
+    assert "seq2seq" not in summary(repo)
+
+
+def test_editing_a_reward_redoes_no_pretraining(repo):
+    with (repo / "posterior_gan/training/rewards/adver.py").open("a") as file:
+        file.write("# edited\n")
+    assert training(shell(repo, "dvc repro")) == {
+        "adversarial@seq2seq",
+        "adversarial@posterior_gan",
+    }
+
+
+def test_going_to_another_preset_and_back_retrains_nothing(repo):
+    before = summary(repo)
+    assert len(training(shell(repo, "dvc exp run -S preset=laptop"))) == 5
+    assert not training(shell(repo, "dvc exp run -S preset=quick"))
+    assert summary(repo) == before
+
+
+def test_a_fresh_clone_is_restored_from_a_remote(repo, tmp_path):
+    shell(repo, "dvc remote add -d store ../store && git commit -qam remote && dvc push")
+    shell(tmp_path, "git clone -q repo clone && cd clone && dvc pull")
+    clone = tmp_path / "clone"
+    assert (clone / WEIGHTS).read_bytes() == (repo / WEIGHTS).read_bytes()
+    shutil.copytree(repo / "data/own", clone / "data/own", dirs_exist_ok=True)
+    assert not stages_run(shell(clone, "dvc repro"))
+
+
+def test_private_text_reaches_no_git_object_and_no_log(repo):
+    corpus = repo / f"data/own/{SECRET}.csv"
+    corpus.write_text(
+        corpus.read_text() + "".join(f"new,{n},{SECRET} a b c {n}\n" for n in range(4))
+    )
+    kept = corpus.read_bytes()
+    log = shell(repo, "dvc exp run -n mine -S corpus=own && posterior-gan results", CI="true")
+    log += shell(repo, "dvc exp run -S quick.pretrain.learning_rate=1e30", check=False, CI="true")
+    assert "diverged" in log
+    log += shell(repo, "dvc exp apply mine && posterior-gan ranking export --folder elsewhere")
+    log += shell(repo, "posterior-gan ranking export && dvc exp apply mine && git add -A")
+    assert SECRET not in log
+    assert corpus.read_bytes() == kept
+    assert (repo / "rankings/key.json").exists()
+    objects = shell(repo, "git cat-file --batch-all-objects --batch")
+    assert "dist_2" in objects
+    # The tests themselves are in the repository, and name the secret once.
+    assert objects.count(SECRET) == 1
+    assert "rater_1.xlsx" not in objects.replace('"rater_1.xlsx" not in', "")
+    assert ".parquet\0" not in objects
+
+
+def test_queued_experiments_run_side_by_side_on_an_own_corpus(repo):
+    for weight in (2, 3):
+        shell(
+            repo,
+            f"dvc exp run --queue -n w{weight} -S systems.posterior_gan.reward_weight={weight}",
+        )
+    shell(repo, "dvc queue start --jobs 2")
+    deadline = time.monotonic() + 600
+    while (status := shell(repo, "dvc queue status")).count("Success") < 2:
+        assert "Failed" not in status and time.monotonic() < deadline, status
+        time.sleep(5)
+    shell(repo, "dvc queue stop")
+    output = shell(repo, "dvc exp run --temp -n again -S systems.posterior_gan.reward_weight=2")
+    assert not training(output)
+    tables = [
+        json.loads(shell(repo, f"posterior-gan table {n} --json")) for n in ("w2", "again", "w3")
+    ]
+    assert tables[0] == tables[1] != tables[2]
+    assert not shell(repo, "git status --porcelain")
+
+
+@pytest.mark.parametrize(
+    ("stage", "output", "how"),
+    [
+        ("pretrain@generator", "models/pretrained/generator", signal.SIGKILL),
+        ("adversarial@posterior_gan", "models/posterior_gan", signal.SIGINT),
+    ],
+)
+def test_a_killed_stage_resumes_to_the_same_weights(repo, stage, output, how):
+    more = {"quick.pretrain.epochs": 99, "quick.pretrain.max_steps": 150}
+    set_params(repo, more | {"quick.adversarial.updates": 60, "checkpoint_seconds": 0})
+    command = f"dvc repro --force --single-item {stage}"
+    shell(repo, command)
+    weights = repo / output / "weights.safetensors"
+    expected = weights.read_bytes()
+
+    running = subprocess.Popen(command.split(), cwd=repo, env=environment(), start_new_session=True)
+    while not list(repo.glob(".resume/*.pt")):
+        assert running.poll() is None
+        time.sleep(0.02)
+    os.killpg(running.pid, how)
+    assert running.wait() != 0
+    assert "resuming after step" in shell(repo, f"dvc repro --single-item {stage}")
+    assert weights.read_bytes() == expected
+    assert not list(repo.glob(".resume/*.pt"))
+
+
+def test_one_parameter_trains_under_torchrun(repo):
+    before = (repo / WEIGHTS).read_bytes()
+    set_params(
+        repo, {"launcher": "torchrun --standalone --local-addr 127.0.0.1 --nproc-per-node 2"}
+    )
+    output = shell(repo, "dvc repro --single-item pretrain@generator adversarial@posterior_gan")
+    assert output.count("Training on") == 2
+    assert (repo / WEIGHTS).read_bytes() != before
+    assert "entropy" in Path(repo, "metrics/curves/adversarial/posterior_gan.csv").read_text()

@@ -1,0 +1,154 @@
+"""Each metric against a value worked out by hand, and the significance tests."""
+
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sacrebleu.metrics import BLEU
+from scipy import stats
+from toys import encoded
+
+from posterior_gan.corpus.dialogue import Triple
+from posterior_gan.corpus.vectors import Vectors
+from posterior_gan.evaluation.adversary import adversarial_scores
+from posterior_gan.evaluation.judge import Judge
+from posterior_gan.evaluation.references import reference_responses
+from posterior_gan.evaluation.scores import Scores, against_references, in_context
+from posterior_gan.evaluation.significance import compare
+
+VECTORS = Vectors({"a": [1, 0], "b": [0, 1], "c": [-3, 4]}, 2)
+SENTENCES = st.lists(st.sampled_from("abcd"), max_size=8).map(" ".join)
+
+
+def metrics(responses, references, **options):
+    return Scores(against_references(responses, references, VECTORS), **options).metrics()
+
+
+def test_counting_metrics():
+    found = metrics(["a b a b", "a b c", ""], ["a"] * 3)
+    assert (found["dist_1"], found["dist_2"], found["dist_3"]) == (3 / 7, 3 / 5, 1)
+    assert found["repetition"] == pytest.approx(1 / 3)
+    assert found["length"] == pytest.approx(7 / 3)
+
+
+def test_bleu():
+    found = metrics(["a b c d x"], ["a b c d e f"])
+    brevity = math.exp(1 - 6 / 5)
+    assert found["bleu_1"] == pytest.approx(brevity * 4 / 5)
+    assert found["bleu_2"] == pytest.approx(brevity * (4 / 5 * 3 / 4) ** (1 / 2))
+    assert found["bleu_4"] == pytest.approx(brevity * (4 / 5 * 3 / 4 * 2 / 3 * 1 / 2) ** (1 / 4))
+
+
+@given(st.lists(st.tuples(SENTENCES, SENTENCES), min_size=1, max_size=6))
+def test_bleu_is_sacrebleus_and_every_metric_is_in_range(pairs):
+    responses, references = map(list, zip(*pairs, strict=True))
+    found = metrics(responses, references, frequent_words=["a", "b"])
+    for order in (1, 2, 4):
+        bleu = BLEU(tokenize="none", max_ngram_order=order).corpus_score(responses, [references])
+        assert found[f"bleu_{order}"] == pytest.approx(bleu.score / 100)
+    assert all(abs(value) <= 1 + 1e-6 for name, value in found.items() if name != "length")
+
+
+def test_embedding_metrics():
+    found = metrics(["a b unknown"], ["a c"])
+    assert found["average"] == pytest.approx(2 / math.sqrt(2 * 20))  # (1, 1) and (-2, 4)
+    assert found["extrema"] == pytest.approx(1 / math.sqrt(2 * 25))  # (1, 1) and (-3, 4)
+    assert found["greedy"] == pytest.approx((1 + 0.8) / 2)
+    assert metrics(["a"], ["a b"])["greedy"] == pytest.approx((1 + 0.5) / 2)
+
+
+def test_a_pair_with_no_known_word_scores_zero_and_still_counts():
+    found = metrics(["a", "unknown", "", "a"], ["a", "a", "a", "unknown"])
+    assert [found[name] for name in ("average", "extrema", "greedy")] == [0.25] * 3
+
+
+def test_frequency_similarity():
+    found = metrics(["a a x", "b"], ["a c", "c x"], frequent_words=["a", "b", "c"])
+    assert found["frequency_similarity"] == pytest.approx(2 / 5)  # (2, 1, 0) and (1, 0, 2)
+
+
+def test_metrics_in_context_and_perplexity():
+    triples = [Triple(0, ["the x y", "z a"], "r r", ["b"]), Triple(1, ["a"], "r", ["a"])]
+    responses = ["the x y z q .", "a"]
+    table = against_references(responses, ["r r", "r"], VECTORS)
+    table = table.join(in_context(responses, triples, VECTORS, {"the", "a"}))
+    found = Scores(table.assign(surprise=[3 * math.log(2), 2 * math.log(64)])).metrics()
+    assert found["copying"] == 1 / 4  # "x y z" spans two turns, and is not copied.
+    assert found["query_overlap"] == (3 / 4 + 0) / 2
+    assert found["context_greedy"] == (0 + 1) / 2
+    assert found["perplexity"] == pytest.approx(8)  # 15 bits over 5 words, END included.
+
+
+def test_the_judge_reads_detokenised_text(monkeypatch):
+    known = {"I don't.": [1, 0], "Fine": [0.6, 0.8], "So? Yes.": [0, 1], "": [1, 0]}
+
+    class Encoder:
+        def encode(self, texts, **_):
+            return [known[text] for text in texts]
+
+    monkeypatch.setattr("posterior_gan.evaluation.judge._encoder", lambda _: Encoder())
+    judge = Judge("anywhere", "en")
+    triples = judge.embed_triples([Triple(0, ["q"], "i do n't .", ["so ?", "yes ."])] * 2)
+    found = judge.score(["fine", ""], triples)
+    assert {name: list(each) for name, each in found.items()} == {
+        "judge_reference": [0.6, 0],
+        "judge_future": [0.8, 0],
+    }
+
+
+def test_a_classifier_catches_a_constant_response_but_not_a_human_one():
+    topics = np.random.default_rng(0).choice(list("abcd"), 200)
+    triples, _ = encoded([(topic, f"{topic} {topic}", "no no") for topic in topics])
+    assert adversarial_scores(triples, triples.future, 12)["adversarial_success"].mean() == 0
+    shuffled = triples.response.subset(np.roll(np.arange(200), 1))
+    found = adversarial_scores(triples, shuffled, 12)
+    assert list(found["adversarial_success"]) == list(topics == np.roll(topics, 1))
+    assert found["classifier_accuracy"].mean() == pytest.approx(7 / 8, abs=0.05)
+
+
+def test_reference_rows():
+    triples = [Triple(0, ["early", "last"], "true", ["later"])] * 3
+    rows = reference_responses(triples, ["x", "y", "y"], seed=0)
+    assert (rows["human"][0], rows["echo"][0], rows["constant"][0]) == ("true", "last", "y")
+    assert sorted(rows["random"]) == ["x", "y", "y"]
+
+
+def babble(count, words, seed, length=6):
+    random = np.random.default_rng(seed)
+    return [" ".join(f"w{n}" for n in random.zipf(1.3, length) % words) for _ in range(count)]
+
+
+def scored(responses):
+    return Scores(against_references(responses, babble(len(responses), 300, 99), None))
+
+
+def test_identical_systems_do_not_differ_and_a_planted_difference_is_found():
+    control = scored(babble(300, 40, 0))
+    systems = {"twin": scored(babble(300, 40, 0)), "richer": scored(babble(300, 300, 1, length=7))}
+    found = compare(systems, control, np.arange(300) // 3)
+    assert not any(each["significant"] for each in found["twin"].values())
+    assert found["twin"]["length"]["p"] == 1
+    for metric in ("dist_1", "length"):
+        assert found["richer"][metric]["significant"]
+        assert found["richer"][metric]["low"] > 0
+    columns = (each.table["repetition"] for each in (systems["richer"], control))
+    assert found["richer"]["repetition"]["p"] == pytest.approx(stats.ttest_rel(*columns).pvalue)
+
+
+def test_intervals_match_the_spread_over_fresh_test_sets():
+    pairs = [
+        (scored(babble(120, 300, seed)), scored(babble(120, 300, seed + 500))) for seed in range(60)
+    ]
+    gaps = [a.metrics()["dist_2"] - b.metrics()["dist_2"] for a, b in pairs]
+    found = [compare({"a": a}, b, np.arange(120))["a"]["dist_2"] for a, b in pairs[:6]]
+    margin = np.mean([each["high"] - each["difference"] for each in found])
+    assert margin == pytest.approx(1.96 * np.std(gaps), rel=0.25)
+
+
+def test_responses_of_one_dialogue_do_not_count_as_independent():
+    longer = scored(["a b c"] * 100 + ["a b"] * 300)
+    found = compare({"longer": longer}, scored(["a b"] * 400), np.arange(400) // 100)
+    assert found["longer"]["length"]["p"] < 1e-6
+    assert not found["longer"]["length"]["significant"]

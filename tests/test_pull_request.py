@@ -1,0 +1,61 @@
+"""The metrics diff, on local repositories with two commits."""
+
+import shutil
+
+import pytest
+from projects import make_project, set_params, shell, summary
+
+from posterior_gan.common.files import write_json
+from posterior_gan.project import pull_request
+
+DIFF = "python -m posterior_gan.project.pull_request HEAD~"
+COMMIT = "git add -A && git commit -qm change"
+
+
+@pytest.mark.slow
+def test_a_difference_between_machines_does_not_look_like_the_changes(tmp_path):
+    sizes = {"vocabulary": 200, "train": 500, "valid": 40, "test": 40}
+    public = {"corpus": "chitchat", "run": ["posterior_gan"], "quick.triples.sizes": sizes}
+    repo = make_project(tmp_path / "repo", public)
+    write_json(repo / "metrics/summary.json", {"human": {"dist_1": 0.987}})  # From elsewhere.
+    shell(repo, COMMIT)
+    set_params(repo, {"systems.posterior_gan.reward_weight": 9})
+    output = shell(repo, f"{COMMIT} && {DIFF}", GITHUB_STEP_SUMMARY=str(tmp_path / "summary"))
+    assert output.count("Running stage 'pretrain@generator'") == 1
+    text = (tmp_path / "summary").read_text(encoding="utf-8")
+    assert "trained on this machine" in text
+    assert "| posterior_gan |" in text
+    assert "human" not in text
+
+
+@pytest.mark.slow
+def test_a_private_corpus_gets_the_committed_diff_with_its_caveats(finished, tmp_path):
+    repo = shutil.copytree(finished, tmp_path / "repo")
+    shell(repo, f"dvc commit --force && {COMMIT} && git commit -q --allow-empty -m nothing")
+    output = shell(repo, DIFF)
+    assert "No metric changed" in output
+    assert "⚠️" not in output
+
+    changed = summary(repo)
+    changed["dp_gan"]["dist_2"] += 0.25
+    write_json(repo / "metrics/summary.json", changed)
+    run = repo / "metrics/run.json"
+    run.write_text(run.read_text().replace('"greedy"', '"beam 5"'))
+    set_params(repo, {"systems.dp_gan.discount": 0.5})
+    output = shell(repo, f"{COMMIT} && {DIFF}")
+    assert "Running stage" not in output
+    for part in ("+0.2500", "stale for `adversarial@dp_gan`, `report`.", "greedy against beam 5"):
+        assert part in output
+
+
+@pytest.mark.parametrize(
+    ("existing", "request_"),
+    [("", ("POST", "issues/7/comments")), ("55\n", ("PATCH", "comments/55"))],
+)
+def test_the_comment_is_written_once_and_then_updated(monkeypatch, existing, request_):
+    calls = []
+    monkeypatch.setattr(pull_request, "_output", lambda *call: calls.append(call) or existing)
+    pull_request.post("text", 7)
+    *_, method, target, _, body = calls[-1]
+    assert (method, body) == (request_[0], "body=text")
+    assert target.endswith(request_[1])

@@ -1,0 +1,157 @@
+"""The stages, and what dvc.yaml says of them."""
+
+import json
+import math
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+from imports import ROOT, code_of
+from projects import SECRET, make_project, run_pipeline, run_stage, set_params, summary
+from toys import PARAMS
+
+import stages
+from posterior_gan.common.errors import UserError
+from posterior_gan.evaluation.report.published import beside_ours
+from posterior_gan.params import load_params
+from posterior_gan.params.schema import REFERENCE_ROWS
+
+STAGES = yaml.safe_load((ROOT / "dvc.yaml").read_bytes())["stages"]
+
+
+@pytest.mark.parametrize("name", STAGES)
+def test_a_stage_depends_on_the_code_that_it_imports_and_no_other(name):
+    listed = STAGES[name].get("do", STAGES[name])["deps"]
+    code = [Path(each) for each in listed if each.startswith(("stages", "posterior_gan"))]
+    imported = list(map(Path, code_of(name)))
+    assert [path for path in imported if not any(map(path.is_relative_to, code))] == []
+    assert [each for each in code if not any(path.is_relative_to(each) for path in imported)] == []
+
+
+def test_the_training_stages_need_only_what_a_gpu_host_has():
+    absent = ["dvc", "spacy", "gensim", "sklearn", "scipy", "matplotlib", "typer", "requests"]
+    block = f"import sys; sys.modules.update(dict.fromkeys({absent}))"
+    imports = "import stages.pretrain, stages.adversarial, stages.generate"
+    subprocess.run([sys.executable, "-c", f"{block}; {imports}"], cwd=ROOT, check=True)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"corpus": "dailydialogue"}, "corpus: .*'dailydialog'"),
+        ({"run": ["posterior_gam"]}, "Did you mean 'posterior_gan'"),
+        ({"sede": 1}, "sede: no such parameter"),
+        ({"seed": True}, "seed: should be a number"),
+        ({"gpu.pretrain.learning_rate": -1}, r"gpu\.pretrain\.learning_rate: .*greater than 0"),
+        ({"quick.model.width": 15}, r"quick\.model\.width: .*multiple of 2"),
+        ({"quick.triples.min_response": 99}, r"quick\.triples: min_response is above"),
+        ({"systems.dp_gan.discount": 1.5}, r"systems\.dp_gan\.discount: "),
+        ({"systems.posterior_gan_plus.samples": 1}, r"posterior_gan_plus\.samples: "),
+        ({"systems.human": {"reward": "pretrained"}}, "'human' is reserved"),
+    ],
+)
+def test_a_bad_parameter_is_named(tmp_path, change, message):
+    (tmp_path / "params.yaml").write_bytes((ROOT / "params.yaml").read_bytes())
+    set_params(tmp_path, change)
+    with pytest.raises(UserError, match=message):
+        load_params(tmp_path / "params.yaml")
+
+
+def test_a_rate_as_dvc_writes_it_is_a_number(tmp_path):
+    text = re.sub(r"learning_rate: \S+", "learning_rate: 1e-05", (ROOT / "params.yaml").read_text())
+    (tmp_path / "params.yaml").write_text(text)
+    assert load_params(tmp_path / "params.yaml").paper.pretrain.learning_rate == 1e-5
+
+
+def test_all_ten_systems_and_the_reference_rows_are_measured(finished):
+    found = summary(finished)
+    assert list(found) == [*PARAMS.systems, *REFERENCE_ROWS]
+    assert all(math.isfinite(value) for row in found.values() for value in row.values())
+    assert found["human"]["bleu_4"] == found["human"]["greedy"] == 1
+    assert len({found[name]["perplexity"] for name in PARAMS.systems}) == len(PARAMS.systems)
+
+
+def test_metrics_hold_no_text_of_the_corpus(finished):
+    files = [path for path in (finished / "metrics").rglob("*") if path.is_file()]
+    assert len(files) > 15
+    assert not [path for path in files if SECRET in path.read_text()]
+
+
+def test_the_same_seed_gives_the_same_metrics_and_another_does_not(finished, tmp_path):
+    folder = make_project(tmp_path, {"run": ["posterior_gan"]})
+    run_pipeline(folder)
+    assert summary(folder)["posterior_gan"] == summary(finished)["posterior_gan"]
+    assert json.loads((folder / "metrics/significance.json").read_text()) == {}  # No control.
+    assert "↑" not in (folder / "reports/index.html").read_text(encoding="utf-8")
+    set_params(folder, {"seed": 2})
+    run_pipeline(folder)
+    assert summary(folder)["posterior_gan"] != summary(finished)["posterior_gan"]
+    assert summary(folder)["human"] == summary(finished)["human"]
+
+
+@pytest.mark.parametrize("method", ["greedy", "sample"])
+def test_other_futures_change_no_response(project, method):
+    set_params(project, {"generate.method": method})
+    split, results = project / "data/triples/valid.parquet", []
+    for _ in range(2):
+        run_stage(project, "generate", "posterior_gan")
+        results.append(pd.read_parquet("data/responses/posterior_gan/responses.parquet"))
+        pd.read_parquet(split).assign(future=lambda table: table["query"]).to_parquet(split)
+    assert results[0].equals(results[1])
+
+
+def test_the_report_is_self_contained_and_corpus_text_stays_text(project):
+    split = project / "data/triples/valid.parquet"
+    pd.read_parquet(split).assign(response="so <script>alert(1)</script>").to_parquet(split)
+    run_stage(project, "report")
+    page = (project / "reports/index.html").read_text(encoding="utf-8")
+    assert "&lt;script&gt;alert(1)" in page
+    assert "<script" not in page
+    assert not re.search(r'(src|href)="(?!data:)', page)
+    assert "Plot of greedy" in page  # The temperature sweep.
+
+
+def test_published_tables_stand_beside_ours():
+    tables = beside_ours("dailydialog", {"adver_regs_mc": {"dist_1": 0.5, "bleu_1": 0.1}})
+    assert tables["Table 1"][2][:2] == ["adver_regs, published", "0.0541"]
+    assert tables["Table 1"][3][:2] == ["adver_regs_mc, ours", "0.5000"]
+    assert list(beside_ours("opensubtitles", {})) == ["Table 1"]
+    assert not beside_ours("chitchat", {})
+
+
+def in_stage(monkeypatch, name, item, work):
+    monkeypatch.setattr(sys, "argv", ["stage", item])
+    stages.run(name, work)
+
+
+@pytest.mark.parametrize("path", ["posterior_gan/training/likelihood.py", "params.yaml"])
+def test_a_stage_whose_inputs_change_while_it_runs_fails(project, monkeypatch, path):
+    def edit(_):
+        Path(path).write_text(
+            Path(path).read_text().replace("seed", "seed ").replace("seed : 1", "seed: 7")
+        )
+
+    with pytest.raises(SystemExit, match=r"(likelihood\.py|seed) changed while pretrain ran"):
+        in_stage(monkeypatch, "pretrain", "forward", edit)
+
+
+def test_a_checkpoint_is_named_after_parameters_data_and_code(project, monkeypatch):
+    def name():
+        jobs = []
+        in_stage(monkeypatch, "pretrain", "forward", jobs.append)
+        return jobs[0].resume
+
+    names = [name()]
+    set_params(project, {"systems.dp_gan.discount": 0.5, "checkpoint_seconds": 1})
+    assert name() == names[0]
+    set_params(project, {"quick.pretrain.clip": 1.0})
+    names.append(name())
+    Path("data/triples/vocabulary.json").write_text("[]")
+    names.append(name())
+    monkeypatch.delitem(stages._CODE_AT_START, "posterior_gan/networks/layers.py")
+    Path("posterior_gan/networks/layers.py").write_text("")
+    assert len({*names, name()}) == 4
