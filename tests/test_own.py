@@ -57,6 +57,7 @@ def table(rows=ROWS, header=HEADER, separator=",", when="%Y-%m-%d %H:%M", above=
         *(table(separator=separator) for separator in ";\t|"),
         *(table().encode(encoding) for encoding in ("utf-8-sig", "utf-16", "cp1252")),
         table().replace("\r\n", "\r"),
+        table().replace("NA", "NA\0\0").replace("\n1,agent", "\n１,agent"),
         table(header=["Ticket ID", " AUTHOR ", "Message", "Sent At"]),
         table(header=["id", "who", "content", "date"]),
         table(above=[["Messages"], ["Exported on Monday", "by hand"], []]),
@@ -121,7 +122,12 @@ def test_settings_settle_what_is_ambiguous(read):
             "id,who,said\n1,a,hi\n",
             r"a\.csv: .*Found: id, who, said\. Set own\.text_column",
         ),
-        ("a.csv", "ref,speaker,text\n1,a,hi\n", r"own\.conversation_column"),
+        (
+            "a.csv",
+            "ref,speaker,text\n1,a,hi\n1,b,no\n2,a,so\n",
+            r"ref may.*own\.conversation_column",
+        ),
+        ("a.jsonl", "".join(f'{{"ref": {n // 2}, "text": "a"}}' for n in range(4)), "ref may"),
         ("a.csv", "speaker,text,message\na,b,c\n", "text and message could each"),
         ("a.csv", "speaker,text\na,hi\nb,well, no\n", "line 3: 3 cells under 2"),
         ("a.csv", 'speaker,text\na,"hi\nb,no\n', "line 2: a quoted cell"),
@@ -187,6 +193,16 @@ def lines(values):
 )
 def test_json_and_text(read, name, content):
     assert sorted(read(name, content)) == EXPECTED
+
+
+def test_only_text_is_taken_from_a_wrapped_message(read):
+    parts = [
+        {"type": "image", "id": "f1"},
+        {"type": "tool_result", "content": "x"},
+        {"text": "Look"},
+    ]
+    messages = [{"author": {"name": "a"}, "message": {"role": "user", "content": parts}}]
+    assert read("a.json", json.dumps(messages)) == [["Look"]]
 
 
 def test_json_numbers_stay_as_written(read):

@@ -10,6 +10,15 @@ class UserError(Exception):
 
 
 @contextmanager
+def located(where: str) -> Iterator[None]:
+    """Put the place before the message of an error whose raiser could not know it."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{where}: {error}") from error
+
+
+@contextmanager
 def plain_errors() -> Iterator[None]:
     """End the program with one message and no traceback when the fault is not a bug."""
     try:

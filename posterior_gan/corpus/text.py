@@ -22,13 +22,13 @@ def read_text(path: Path) -> str:
 
 
 def decode(name: object, content: bytes) -> str:
-    """The text, with every line ending as a plain newline."""
+    """The text, with every line ending as a plain newline and no padding of NULs."""
     match = charset_normalizer.from_bytes(
         content, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     ).best()
-    if match is None or "\0" in (text := str(match)):
+    if match is None:
         raise UserError(f"{name} is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8.")
-    return re.sub(r"\r\n?", "\n", text.lstrip("\ufeff"))
+    return re.sub(r"\r\n?", "\n", str(match).lstrip("\ufeff").replace("\0", ""))
 
 
 def lines(text: str) -> list[str]:

@@ -50,7 +50,7 @@ class Columns:
     order: tuple[int, ...]  # A date, a time or both, read as one value.
     position: int | None  # Breaks ties in that, or stands in for it.
     serial: int | None  # An id, of the message or else of the conversation.
-    unknown: tuple[str, ...]
+    unknown: tuple[int, ...]
     sorts: bool
 
 
@@ -73,7 +73,7 @@ def find_columns(header: tuple[str, ...], settings: Own) -> Columns:
             raise UserError(f"{both} could each hold the text. Set own.text_column, or remove one.")
         if places:
             found[meaning] = places[0]
-    unknown = tuple(name for at, name in enumerate(header) if name and at not in found.values())
+    unknown = tuple(at for at, name in enumerate(header) if name and at not in found.values())
     if settings.order_column:  # It alone decides the order.
         found = {key: at for key, at in found.items() if key not in ("date", "position")}
     return Columns(

@@ -1,16 +1,18 @@
 """From records of one message each, in a table or in JSON, to dialogues."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise
 
 from posterior_gan.common.errors import UserError
 from posterior_gan.corpus.dialogue import Dialogue
-from posterior_gan.corpus.own.columns import Columns
+from posterior_gan.corpus.own.columns import ABSENT, Columns
 from posterior_gan.corpus.own.order import BadOrder, in_order
 from posterior_gan.corpus.sheets import Row
+from posterior_gan.params.schema import Own
 
 _NOT_SPEAKERS = ("system", "developer", "tool", "function")
 _CLOCK = re.compile(r"\d{1,2}(:| ?[ap]m)", re.IGNORECASE)
@@ -23,6 +25,24 @@ def with_repeating_id(columns: Columns, rows: list[Row]) -> Columns:
         if len(set(ids)) < len(ids):
             return replace(columns, conversation=columns.serial, serial=None)
     return columns
+
+
+def refuse_overlooked(
+    header: Sequence[str], rows: list[Row], columns: Columns, settings: Own
+) -> None:
+    """Stop if an unknown column may name the conversation or the speaker, and none other does.
+
+    To overlook it would silently run conversations, or speakers, together.
+    """
+    for meaning in ("conversation", "speaker"):
+        if getattr(columns, meaning) is None and getattr(settings, f"{meaning}_column") != ABSENT:
+            for place in columns.unknown:
+                values = [cells[place] for _, cells in rows if cells[place]]
+                if len(values) > len(rows) / 2 and 1 < len(set(values)) < len(values):
+                    raise UserError(
+                        f"no column is known to name the {meaning}, but {header[place][:40]} may. "
+                        f"Set own.{meaning}_column, to {ABSENT} if there is no such column."
+                    )
 
 
 def to_dialogues(
@@ -49,7 +69,8 @@ def to_dialogues(
 
     grouped = defaultdict(list)
     for place, (_, cells) in enumerate(kept):
-        grouped["" if columns.conversation is None else cells[columns.conversation]].append(place)
+        name = "" if columns.conversation is None else cells[columns.conversation]
+        grouped[unicodedata.normalize("NFKC", name)].append(place)
     conversations = list(grouped.values())
     if columns.sorts and (keys := _order_keys(kept, columns)):
         try:

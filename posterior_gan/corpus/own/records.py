@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from posterior_gan.common.errors import UserError
+from posterior_gan.common.errors import UserError, located
 from posterior_gan.corpus.dialogue import Dialogue
 from posterior_gan.corpus.own.columns import Columns, find_columns
-from posterior_gan.corpus.own.messages import to_dialogues, with_repeating_id
+from posterior_gan.corpus.own.messages import refuse_overlooked, to_dialogues, with_repeating_id
 from posterior_gan.corpus.sheets import plain_name
 from posterior_gan.corpus.text import read_text
 from posterior_gan.params.schema import Own
@@ -21,6 +21,8 @@ _LISTS = (
     *("messages", "turns", "utterances", "dialogue", "dialog", "conversation", "chat"),
     *("conversations", "dialogues", "dialogs", "chats", "data", "items", "records", "results"),
 )
+# Where an object keeps its text, and where one that stands for a speaker or a chat keeps its name.
+_TEXT_KEYS, _NAME_KEYS = ("text", "content", "body", "parts", "value"), ("role", "name", "id")
 _SHAPES = 'Give a list of turns, or "messages" that each have a "role" and a "content".'
 _NOT_SPACE = re.compile(r"[^\s\ufeff]")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
@@ -57,12 +59,13 @@ def _documents(path: Path) -> Iterator[Located]:
 def _from_value(
     where: str, value: Any, settings: Own, skipped: Counter[str], depth: int, listed: bool = False
 ) -> Iterator[Dialogue]:
+    """`listed` says that the value is one of several, and so at most one dialogue's worth."""
     if depth > MAX_DEPTH:
         raise UserError(_too_deep(where[:200]))
     if isinstance(value, list):
         items = [(f"{where}, item {place}", item) for place, item in enumerate(value, 1)]
         skipped["empty dialogues"] += not items
-        return _from_list(items, settings, skipped, depth)
+        return _from_list(items, settings, skipped, depth, listed)
     if not isinstance(value, dict):
         raise UserError(f"{where}: a single value is not a dialogue. {_SHAPES}")
     nested = {plain_name(key): item for key, item in value.items() if isinstance(item, list | dict)}
@@ -80,7 +83,7 @@ def _from_value(
 
 
 def _from_list(
-    items: list[Located], settings: Own, skipped: Counter[str], depth: int
+    items: list[Located], settings: Own, skipped: Counter[str], depth: int, listed: bool = False
 ) -> Iterator[Dialogue]:
     filled = [(where, item) for where, item in items if item is not None and item != {}]
     skipped["messages without text"] += len(items) - len(filled)
@@ -90,14 +93,14 @@ def _from_list(
         if turns:
             yield Dialogue(turns)
     elif any(_is_message(item, settings) for item in filled):
-        yield from _from_messages(filled, settings, skipped)
+        yield from _from_messages(filled, settings, skipped, listed)
     else:
         for where, item in filled:
             yield from _from_value(where, item, settings, skipped, depth + 1, listed=True)
 
 
 def _from_messages(
-    items: list[Located], settings: Own, skipped: Counter[str]
+    items: list[Located], settings: Own, skipped: Counter[str], listed: bool
 ) -> Iterator[Dialogue]:
     for where, item in items:
         if not isinstance(item, dict) or _holds_turns(item):
@@ -106,13 +109,18 @@ def _from_messages(
     header = tuple(dict.fromkeys(key for record in records for key in record))
     if len(header) > _MAX_KEYS:
         raise UserError(f"{items[0][0]}: the messages have over {_MAX_KEYS} keys. {_SHAPES}")
-    rows = [(at, [_text(each.get(key)) for key in header]) for at, each in enumerate(records)]
-    columns = with_repeating_id(_columns(items[0][0], header, settings), rows)
+    columns = _columns(items[0][0], header, settings)
+    inner = [_TEXT_KEYS if at == columns.text else _NAME_KEYS for at in range(len(header))]
+    rows = [(at, list(map(_text, map(each.get, header), inner))) for at, each in enumerate(records)]
+    columns = with_repeating_id(columns, rows)
+    if not listed:
+        with located(items[0][0]):
+            refuse_overlooked(header, rows, columns, settings)
     return to_dialogues(rows, columns, settings.day_first, lambda at: items[at][0], skipped)
 
 
-def _is_message(located: Located, settings: Own) -> bool:
-    where, item = located
+def _is_message(value: Located, settings: Own) -> bool:
+    where, item = value
     if not isinstance(item, dict) or _holds_turns(item):
         return False
     return _columns(where, tuple(item), settings).text is not None
@@ -124,22 +132,19 @@ def _holds_turns(item: dict[str, Any]) -> bool:
 
 
 def _columns(where: str, header: tuple[str, ...], settings: Own) -> Columns:
-    try:
+    with located(where):
         return find_columns(header, settings)
-    except UserError as error:
-        raise UserError(f"{where}: {error}") from error
 
 
-def _text(value: Any, depth: int = 0) -> str:
+def _text(value: Any, keys: tuple[str, ...] = _TEXT_KEYS, depth: int = 0) -> str:
     """A value as text. Chat formats wrap text in parts, and a speaker in an object."""
     if isinstance(value, list) and depth < MAX_DEPTH:
-        return " ".join(filter(None, (_text(part, depth + 1) for part in value)))
+        return " ".join(filter(None, (_text(part, keys, depth + 1) for part in value)))
     if isinstance(value, dict) and depth < MAX_DEPTH:
         fields = {plain_name(key): part for key, part in value.items()}
-        if _text(fields.get("type"), depth + 1).lower().startswith("tool"):
+        if str(fields.get("type"))[:4].lower() == "tool":
             return ""
-        keys = ("text", "parts", "value", "role", "name", "id")
-        return _text(next((fields[key] for key in keys if key in fields), None), depth + 1)
+        return _text(next((fields[key] for key in keys if key in fields), None), keys, depth + 1)
     if isinstance(value, bool):
         return json.dumps(value)
     return _SURROGATE.sub("\ufffd", value).strip() if isinstance(value, str) else ""

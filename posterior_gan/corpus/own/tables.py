@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from posterior_gan.common.errors import UserError
+from posterior_gan.common.errors import UserError, located
 from posterior_gan.corpus.dialogue import Dialogue
 from posterior_gan.corpus.own.columns import ABSENT, Columns, count_recognised, find_columns
-from posterior_gan.corpus.own.messages import to_dialogues, with_repeating_id
+from posterior_gan.corpus.own.messages import refuse_overlooked, to_dialogues, with_repeating_id
 from posterior_gan.corpus.sheets import Row, Sheet, plain_name, read_sheets
 from posterior_gan.params.schema import Own
 
@@ -20,11 +20,10 @@ def read_table(path: Path, settings: Own, skipped: Counter[str]) -> Iterator[Dia
     for sheet in useful:
         skipped["rows above the header"] += sheet.rows_above
         rows = list(_messages(sheet, skipped))
-        try:
+        with located(sheet.name):
             columns = with_repeating_id(find_columns(tuple(sheet.header), settings), rows)
             _check(sheet.header, columns, settings)
-        except UserError as error:
-            raise UserError(f"{sheet.name}: {error}") from error
+            refuse_overlooked(sheet.header, rows, columns, settings)
         yield from to_dialogues(rows, columns, settings.day_first, sheet.place, skipped)
 
 
@@ -50,11 +49,3 @@ def _check(header: list[str], columns: Columns, settings: Own) -> None:
             raise UserError(f"no column is called {name}. {found}. Correct own.{meaning}_column.")
     if columns.text is None:
         raise UserError(f"no column holds the text. {found}. Set own.text_column.")
-    # To overlook either would silently run conversations, or speakers, together.
-    for meaning in ("conversation", "speaker"):
-        absent = getattr(settings, f"{meaning}_column") == ABSENT
-        if getattr(columns, meaning) is None and columns.unknown and not absent:
-            raise UserError(
-                f"no column is known to name the {meaning}. {found}. "
-                f"Set own.{meaning}_column, to {ABSENT} if there is no such column."
-            )
