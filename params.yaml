@@ -166,13 +166,13 @@ quick:
     init_std: null
   pretrain:
     epochs: 20
-    max_steps: 900
+    max_steps: 1200
     batch: 64
     learning_rate: 0.006
     schedule: cosine
     weight_decay: 0.05
     clip: 2.0
-    log_every: 150
+    log_every: 200
     valid_triples: 1000
   adversarial:
     updates: 150

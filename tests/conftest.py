@@ -10,6 +10,8 @@ from projects import make_project, run_pipeline
 from toys import PARAMS
 
 from posterior_gan.cli import main
+from posterior_gan.networks import classifier, decoding, layers, seq2seq
+from posterior_gan.training.rewards import adver
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
@@ -54,3 +56,10 @@ def cli(monkeypatch, capsys):
         return ended.value.code if fails else capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(params=["skipping padding", "fixed shapes, as on a GPU"])
+def either_path(request, monkeypatch):
+    if "GPU" in request.param:
+        for module in (layers, seq2seq, decoding, classifier, adver):
+            monkeypatch.setattr(module, "may_look", lambda _: False)

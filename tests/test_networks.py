@@ -7,17 +7,10 @@ from toys import network, random_rows
 
 from benchmarks.plain import PlainSeq2Seq
 from posterior_gan.corpus.vocabulary import END, PAD, TURN
-from posterior_gan.networks import classifier, decoding, layers, seq2seq
+from posterior_gan.networks import decoding, layers
 from posterior_gan.networks.classifier import Classifier, split_turns
 from posterior_gan.networks.hardware import CPU, Hardware
 from posterior_gan.training.likelihood import surprise
-
-
-@pytest.fixture(params=["skipping padding", "fixed shapes, as on a GPU"])
-def either_path(request, monkeypatch):
-    if "GPU" in request.param:
-        for module in (layers, seq2seq, decoding, classifier):
-            monkeypatch.setattr(module, "may_look", lambda _: False)
 
 
 def twins(**shape):
@@ -34,6 +27,7 @@ def test_log_probs_and_gradients_equal_the_plain_ones(
     either_path, monkeypatch, modern, sources, samples, temperature
 ):
     monkeypatch.setattr(layers, "_WORDS_AT_ONCE", 100)
+    monkeypatch.setattr(layers, "_MOST_KEPT", 9000)  # The larger batches are above it.
     source, target = random_rows(sources), random_rows(sources * samples, seed=1)
     weights, results = torch.randn(target.shape), []
     for each in twins(residual=modern, tied=modern):

@@ -126,7 +126,7 @@ def test_the_learned_baseline_is_subtracted_and_sees_only_earlier_words(name):
     assert_close(reward.advantages(drawn)[0], torch.full((2, 3), 0.75 - 0.5))
 
 
-def test_monte_carlo_averages_the_classifier_over_completions():
+def test_monte_carlo_averages_the_classifier_over_completions(either_path):
     triples, words = chatter(1)
     coin = network(len(words), tied=False)
     coin.output.weight.data.zero_()

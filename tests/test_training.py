@@ -1,6 +1,7 @@
 """The policy gradient, the schedule, the batches, and training that goes wrong."""
 
 import math
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -89,6 +90,34 @@ def test_awkward_batches_train_without_nan(name, case):
     assert curves.points[-1][0] == 6
     assert all(math.isfinite(value) for _, _, value in curves.points)
     assert all(each.isfinite().all() for each in match.generator.parameters())
+
+
+@pytest.mark.parametrize("name", TRAINED)
+def test_every_system_trains_in_bfloat16(name, either_path):
+    triples, words = chatter(40)
+    half = hardware.Hardware(torch.device("cpu"), bfloat16=True)
+    curves = game(name, triples, words, hardware=half, learning_rate=0.003).play(name, triples)
+    first, *_, last = curves.values("valid_perplexity")
+    assert last < first
+
+
+@pytest.mark.parametrize(
+    "name", ["posterior_gan", "posterior_gan_plus", "adver_regs_mc", "adver_regs_partial", "dp_gan"]
+)
+def test_a_step_never_reads_a_value_off_the_device(name):
+    """Tensors on the meta device have no values, so any wait for one would be an error."""
+    triples, words = chatter(40)
+    match = game(name, triples, words, hardware=hardware.Hardware(torch.device("meta"), False))
+    networks = [match.learner, *match.reward.learners.values()]
+    for learner in networks:  # Fused Adam has no meta kernel.
+        learner.optimiser = torch.optim.SGD(learner.network.parameters())
+    match.limit = 4
+    with (
+        mock.patch("torch.autocast", mock.MagicMock()),
+        mock.patch("torch.is_autocast_enabled", lambda _: False),
+    ):
+        assert match.generator_step(0)["loss"].is_meta
+        assert all(value.is_meta for value in match.discriminator_step(0).values())
 
 
 @pytest.mark.parametrize("name", ["posterior_gan_f", "posterior_gan", "posterior_gan_plus"])

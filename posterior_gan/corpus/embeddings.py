@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Container, Iterator
 
+import numpy as np
 from gensim.models import Word2Vec
 
 from posterior_gan.common import paths
@@ -45,7 +46,10 @@ def train_vectors(turns: list[str], width: int, seed: int) -> Vectors:
     model = Word2Vec(
         _Sentences(turns), vector_size=width, min_count=1, sg=1, epochs=3, seed=seed, workers=1
     )
-    return Vectors(dict(zip(model.wv.index_to_key, model.wv.vectors, strict=True)), width)
+    words, matrix = model.wv.index_to_key, model.wv.vectors
+    # Vectors from a small corpus all lean one way, which would make every cosine high.
+    centre = np.average(matrix, 0, [model.wv.get_vecattr(word, "count") for word in words])
+    return Vectors(dict(zip(words, matrix - centre, strict=True)), width)
 
 
 def frequent_words(turns: list[str], stop_words: Container[str]) -> list[str]:

@@ -1,11 +1,13 @@
 """Parts that the networks share."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.utils.checkpoint import checkpoint
 
 from posterior_gan.corpus.vocabulary import PAD, START
 from posterior_gan.networks.hardware import Hardware, may_look
@@ -14,6 +16,8 @@ State = tuple[Tensor, Tensor]  # An LSTM's hidden and cell states.
 
 # Words scored in one call. It bounds the [words, vocabulary] temporaries.
 _WORDS_AT_ONCE = 2048
+# With more probabilities than this, the backward pass computes them again and keeps none.
+_MOST_KEPT = 2**28
 # Fewer rows than this leave the matrix routines short of work.
 _ROWS_IN_A_GROUP = 16
 
@@ -108,8 +112,11 @@ def _in_chunks(rows: Tensor, weight: Tensor, bias: Tensor, words: Tensor) -> Ten
     dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else weight.dtype
     rows, weight, bias = rows.to(dtype), weight.to(dtype), bias.to(dtype)
     chunks = zip(rows.split(_WORDS_AT_ONCE), words.split(_WORDS_AT_ONCE), strict=True)
+    score = _LogProb.apply
+    if len(rows) * len(weight) > _MOST_KEPT:
+        score = partial(checkpoint, score, use_reentrant=False, preserve_rng_state=False)
     with torch.autocast(kind, enabled=False):
-        return torch.cat([_LogProb.apply(part, weight, bias, ids) for part, ids in chunks])
+        return torch.cat([score(part, weight, bias, ids) for part, ids in chunks])
 
 
 class _LogProb(torch.autograd.Function):

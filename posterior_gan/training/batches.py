@@ -29,7 +29,7 @@ def seed_torch(*key: object) -> None:
 
 def to_tensor(sequences: Sequences, rows: np.ndarray, device: torch.device) -> Tensor:
     ids = torch.from_numpy(sequences.padded(rows))
-    return ids.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else ids
+    return (ids.pin_memory() if device.type == "cuda" else ids).to(device, non_blocking=True)
 
 
 class Batch:

@@ -22,7 +22,7 @@ def respond(model: TrainedModel, queries: Sequences, settings: Decoding, seed: i
     device = generator.device
     noise = torch.from_numpy(np.random.default_rng(seed).random((len(queries), limit), np.float32))
     responses = [""] * len(queries)
-    for rows in by_length(queries):
+    for rows in by_length(queries, settings.beam if settings.method == "beam" else 1):
         memory = generator.encode(to_tensor(queries, rows, device))
         said = decode(generator, memory, noise[rows].to(device), settings)
         for row, ids in zip(rows, said.tolist(), strict=True):
@@ -41,6 +41,8 @@ def total_surprise(network: Seq2Seq, sources: Sequences, targets: Sequences) -> 
     return totals
 
 
-def by_length(sequences: Sequences) -> Iterator[np.ndarray]:
+def by_length(sequences: Sequences, copies: int = 1) -> Iterator[np.ndarray]:
+    """Batches of rows of like length, smaller where each row will be there `copies` times."""
+    size = max(_BATCH // copies, 1)
     order = np.argsort(sequences.lengths, kind="stable")
-    return (order[start : start + _BATCH] for start in range(0, len(order), _BATCH))
+    return (order[start : start + size] for start in range(0, len(order), size))

@@ -36,7 +36,7 @@ class Learner:
         self.optimiser.zero_grad()
         part = self._objective(loss)
         (part * distributed.processes()).backward()  # Gradients are averaged over processes.
-        norm = nn.utils.clip_grad_norm_(self._parameters, self.clip, foreach=True)
+        norm = nn.utils.clip_grad_norm_(self._parameters, self.clip)
         self.optimiser.param_groups[0]["lr"] = learning_rate
         self.optimiser.step()
         return {"loss": distributed.total(part), "gradient_norm": norm}
