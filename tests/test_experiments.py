@@ -135,18 +135,25 @@ def test_queued_experiments_run_side_by_side_on_an_own_corpus(repo):
 def test_a_killed_stage_resumes_to_the_same_weights(repo, stage, output, how):
     more = {"quick.pretrain.epochs": 99, "quick.pretrain.max_steps": 150}
     set_params(repo, more | {"quick.adversarial.updates": 60, "checkpoint_seconds": 0})
-    command = f"dvc repro --force --single-item {stage}"
-    shell(repo, command)
+    shell(repo, f"python -m stages.{stage.replace('@', ' ')}")  # Outside DVC and its run cache.
     weights = repo / output / "weights.safetensors"
     expected = weights.read_bytes()
 
-    running = subprocess.Popen(command.split(), cwd=repo, env=environment(), start_new_session=True)
+    command = f"dvc repro --single-item {stage}"
+    running = subprocess.Popen(
+        command.split(),
+        cwd=repo,
+        env=environment(),
+        start_new_session=True,
+        # A test run in the background would pass on its deafness to Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
     while not list(repo.glob(".resume/*.pt")):
         assert running.poll() is None
         time.sleep(0.02)
     os.killpg(running.pid, how)
     assert running.wait() != 0
-    assert "resuming after step" in shell(repo, f"dvc repro --single-item {stage}")
+    assert "resuming after step" in shell(repo, command)
     assert weights.read_bytes() == expected
     assert not list(repo.glob(".resume/*.pt"))
 
