@@ -97,6 +97,8 @@ def test_a_workbook_with_a_cover_sheet_a_title_and_typed_cells(read, tmp_path):
         "speaker,text,time\na,third,10:01\nb,second,10:00\na,first,10:00\n",
         "date,time,speaker,text\n2024-01-02,9:00,a,third\n2024-01-01,9:00,a,first\n2024-01-01,10:00,b,second",
         "speaker,text,time\nb,second,2024-01-01T09:30Z\na,first,2024-01-01T10:00+02:00\na,third,2024-01-01T10:00Z",
+        "speaker;text;time\na;third;2\nb;second;1\na;first;0.500\n",
+        "speaker;text;turn\na;third;1,200\nb;second;800\na;first;9\n",
         "message_id,speaker,text\n12,a,third\n11,b,second\n9,a,first\n",
     ],
 )

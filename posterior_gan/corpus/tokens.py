@@ -14,7 +14,9 @@ _LONG_NUMBER = re.compile(r"[+(]{0,2}\d(?:[ ()./–-]{0,3}\d){5,}")
 _PLAIN_MARKS = str.maketrans(
     dict.fromkeys("’‘′`´", "'") | dict.fromkeys("“”", '"') | {"…": "..."}
 ) | dict.fromkeys(map(ord, "\0\ufeff\u200b\u00ad"))
-_GLUED_SENTENCES = re.compile(r"(?<=[a-z]{2})([.?!]+)(?=[A-Z](?:[a-z' ]|$))|([?!]+)(?=[^\W\d])")
+_GLUED_SENTENCES = re.compile(
+    r"(?<=[a-z]{2})([.?!]+)(?=[A-Z](?:[a-z' ]|$))|(?<![?!])([?!]+)(?=[^\W\d])"
+)
 # Corpora that were tokenised before: "let ' s", "don' t", "he 'll", "do n't".
 _LOOSE_CLITIC = re.compile(r"(?<=\w) ?' ?(s|t|m|d|ll|ve|re)(?![\w'-])")
 _LOOSE_WORD = re.compile(r"\b(o(?= ?' ?clock)|ma(?= ?' ?am\b)) ?' ?")

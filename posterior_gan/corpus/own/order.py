@@ -10,7 +10,7 @@ import dateutil.parser
 from posterior_gan.common.errors import UserError
 
 _NUMBER = re.compile(r"[+-]?\d+(?:[.,]\d+)?(?:[eE][+-]?\d+)?")
-_GROUPED_NUMBER = re.compile(r"\d{1,3}([,.' \u00a0\u202f])\d{3}(?:\1\d{3})*")
+_GROUPED_NUMBER = re.compile(r"[1-9]\d{0,2}([,.' \u00a0\u202f])\d{3}(?:\1\d{3})*")
 _DAY_AND_MONTH = re.compile(r"(?<![\d./:-])(\d{1,2})[./-](\d{1,2})[./-]\d{2,4}")
 _NO_DATE = datetime.datetime(1904, 1, 1)
 _HOUR = 3600
@@ -39,9 +39,10 @@ def in_order(
         readings = [each for each in readings if int(match[2 if each else 1]) <= 12]
         if not readings:
             raise BadOrder(
-                place, f"{match[0]} has day and month in an unexpected order. Write one order "
-                "throughout, and check own.day_first."
-            )  # fmt: skip
+                place,
+                f"{match[0]} has day and month in an unexpected order. Write one order "
+                "throughout, and check own.day_first.",
+            )
     first, *other = (
         _sorted(conversations, [_keys(column, reading) for column in columns])
         for reading in (readings if dated else [False])
@@ -49,9 +50,10 @@ def in_order(
     if other and other[0] != first:
         place, match = next(each for each in dated if each[1][1] != each[1][2])
         raise BadOrder(
-            place, f"{match[0]} may be day first or month first, and the order of messages "
-            "depends on it. Set own.day_first to true or false."
-        )  # fmt: skip
+            place,
+            f"{match[0]} may be day first or month first, and the order of messages "
+            "depends on it. Set own.day_first to true or false.",
+        )
     return first
 
 
@@ -83,9 +85,10 @@ def _keys(values: list[str], day_first: bool) -> list[float]:
         except (ValueError, OverflowError) as error:
             found = f"{value[:40]!r} is not a number, date or time" if value else "it has no time"
             raise BadOrder(
-                place, f"{found}, so the message cannot be put in order. Correct it, or set "
-                "own.order_column to another column, or to none for the file's order."
-            ) from error  # fmt: skip
+                place,
+                f"{found}, so the message cannot be put in order. Correct it, or set "
+                "own.order_column to another column, or to none for the file's order.",
+            ) from error
         if bool(_NUMBER.fullmatch(value)) != bool(_NUMBER.fullmatch(values[0])) and not grouped:
             raise BadOrder(place, "the column mixes numbers and dates. Use one of the two.")
     return keys
