@@ -3,6 +3,7 @@
 import datetime
 import re
 import warnings
+from functools import lru_cache
 from itertools import pairwise
 
 import dateutil.parser
@@ -94,6 +95,7 @@ def _keys(values: list[str], day_first: bool) -> list[float]:
     return keys
 
 
+@lru_cache(maxsize=2**16)  # dateutil is slow, and times to the minute repeat.
 def _key(value: str, day_first: bool) -> float:
     if _NUMBER.fullmatch(value):
         return float(value.replace(",", "."))
