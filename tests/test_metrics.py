@@ -108,6 +108,15 @@ def test_a_classifier_catches_a_constant_response_but_not_a_human_one():
     assert found["classifier_accuracy"].mean() == pytest.approx(7 / 8, abs=0.05)
 
 
+def test_a_classifier_that_can_only_memorise_is_at_chance():
+    words = [f"w{n}" for n in range(400)]
+    triples, vocabulary = encoded(
+        [("q", true, other) for true, other in zip(words[:200], words[200:], strict=True)]
+    )
+    found = adversarial_scores(triples, triples.future, len(vocabulary))
+    assert found["classifier_accuracy"].mean() == pytest.approx(0.5, abs=0.05)
+
+
 def test_reference_rows():
     triples = [Triple(0, ["early", "last"], "true", ["later"])] * 3
     rows = reference_responses(triples, ["x", "y", "y"], seed=0)

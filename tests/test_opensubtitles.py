@@ -7,6 +7,7 @@ import pytest
 from posterior_gan.common.errors import UserError
 from posterior_gan.corpus import opensubtitles
 from posterior_gan.corpus.opensubtitles import read_opensubtitles
+from posterior_gan.corpus.subtitles import seconds
 
 # A number is a time mark: odd ones in order start a subtitle, and the next ends it.
 SENTENCES = [
@@ -90,3 +91,10 @@ def test_a_bad_file_is_named(tmp_path, monkeypatch, name, content, message):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(UserError, match=message):
         read(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("clock", "value"), [("01:02:03,450", 3723.45), ("02:03.5", 123.5), ("00:3", None), ("", None)]
+)
+def test_times(clock, value):
+    assert seconds(clock) == value

@@ -27,7 +27,8 @@ class Line(NamedTuple):
 
 def seconds(clock: str) -> float | None:
     """01:02:03,450 as a number, or None if it is malformed."""
-    if not (match := _CLOCK.fullmatch(clock.strip())):
+    match = _CLOCK.fullmatch(clock.strip())
+    if not match or not (match[1] or match[4]):  # 00:3 is a time that was cut short.
         return None
     hours, minutes, whole, fraction = match.groups("0")
     return int(hours) * 3600 + int(minutes) * 60 + float(f"{whole}.{fraction}")

@@ -26,13 +26,17 @@ def adversarial_scores(
     Its accuracy is on the true response against a random one, which it has to read the query for.
     """
     everything = np.arange(len(triples))
-    others = OtherDialogues(triples.dialogue).draw(everything, np.random.default_rng(0))
+    draws = np.random.default_rng(0)
     dialogues, index = np.unique(triples.dialogue, return_inverse=True)
     second_half = (index if len(dialogues) > 1 else everything) % 2 == 1
     passed, accuracy = np.zeros(len(triples)), np.full(len(triples), 0.5)
     for judged in (second_half, ~second_half) if len(triples) > 1 else ():
         classifier = _train(triples, responses, everything[~judged], vocabulary_size)
-        for rows in np.array_split(everything[judged], -(-judged.sum() // 256)):
+        # From the judged half too: the classifier has learnt the other half's responses by heart.
+        half, others = everything[judged], everything.copy()
+        drawn = OtherDialogues(triples.dialogue[half]).draw(np.arange(len(half)), draws)
+        others[half] = half[drawn]
+        for rows in np.array_split(half, -(-len(half) // 256)):
             with torch.no_grad():
                 query = classifier.encode(to_tensor(triples.query, rows, _CPU))
                 machine, human, random = (
