@@ -81,7 +81,7 @@ class PlainSeq2Seq(Seq2Seq):
         energies = self.energy(torch.tanh(self.ask(hidden)[:, None] + memory.keys))[:, :, 0]
         weights = energies.masked_fill(memory.padding, -torch.inf).softmax(1)
         mixed = self.mix(torch.cat([hidden, (weights[:, None] @ memory.states)[:, 0]], 1))
-        return self.norm(mixed) if self.norm else mixed.tanh(), after
+        return self.norm(mixed) if self.norm else mixed, after
 
 
 class PlainGame(Game):

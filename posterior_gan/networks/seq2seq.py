@@ -192,7 +192,9 @@ class Seq2Seq(Network):
         weights = energies.squeeze(3).masked_fill(memory.padding[:, None], -torch.inf).softmax(2)
         context = (weights @ memory.states).view(hidden.shape)
         mixed = self.mix(torch.cat([hidden, context], 2))
-        return self.norm(mixed) if self.norm else mixed.tanh()
+        # No tanh here. From the paper's small weights it saturates to give the words' frequencies,
+        # and then passes no gradient to the layers below.
+        return self.norm(mixed) if self.norm else mixed
 
     def _output_weight(self) -> Tensor:
         return (self.output or self.embedding).weight
