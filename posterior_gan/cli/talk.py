@@ -72,6 +72,7 @@ def generate(
 ) -> None:
     """Print a reply for each line. Tabs or __eou__ separate a line's turns."""
     from posterior_gan.chatbot import Chatbot
+    from posterior_gan.corpus.own.plain import END_OF_TURN
 
     bot = Chatbot(
         _folder(model),
@@ -82,11 +83,13 @@ def generate(
         seed=seed,
     )
     lines = read_lines(file)
-    replies = bot.replies([line.replace("__eou__", "\t").split("\t") for line in lines])
+    replies = bot.replies([line.replace(END_OF_TURN, "\t").split("\t") for line in lines])
     for line, reply in zip(lines, replies, strict=True):
         show(reply if line.strip() else "")
 
 
 def _folder(model: Path) -> Path:
+    from posterior_gan.networks.folder import CARD
+
     named = paths.MODELS / model
-    return named if named.is_dir() and not (model / "model.json").exists() else model
+    return named if named.is_dir() and not (model / CARD).exists() else model
