@@ -178,6 +178,7 @@ quick:
     updates: 150
     batch: 64
     learning_rate: 0.0005
+    schedule: cosine
     generator_steps: 5
     discriminator_steps: 1
     discriminator_learning_rate: 0.0001
@@ -230,6 +231,7 @@ laptop:
     updates: 1000
     batch: 64
     learning_rate: 0.0005
+    schedule: cosine
     generator_steps: 5
     discriminator_steps: 1
     discriminator_learning_rate: 0.0001
@@ -282,6 +284,7 @@ gpu:
     updates: 1000
     batch: 256
     learning_rate: 0.0003
+    schedule: cosine
     generator_steps: 5
     discriminator_steps: 1
     discriminator_learning_rate: 0.0001
@@ -335,6 +338,7 @@ paper:
     updates: 5000
     batch: 256
     learning_rate: 0.0001
+    schedule: constant
     generator_steps: 1000
     discriminator_steps: 5000
     discriminator_learning_rate: 0.0001

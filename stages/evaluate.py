@@ -14,7 +14,7 @@ def main(job: Job) -> None:
     write_json(folder / "sweep.json", scorer.sweep(pd.read_parquet(source / "sweep.parquet")))
     generated = pd.read_parquet(source / "responses.parquet")
     scores = scorer.score(list(generated["response"]))
-    scores.assign(surprise=generated["surprise"]).to_parquet(folder / "scores.parquet")
+    scores.assign(surprise=generated["surprise"]).to_parquet(paths.scores(job.item))
 
 
 if __name__ == "__main__":

@@ -11,8 +11,9 @@ from torch.testing import assert_close
 from toys import chatter, game, network, whole_batch
 
 from posterior_gan.corpus.vocabulary import END, PAD
+from posterior_gan.networks.classifier import cross_entropy
 from posterior_gan.training.rewards import maths, novelty, plus, posterior
-from posterior_gan.training.rewards.adver import classifier_loss, random_prefix_lengths
+from posterior_gan.training.rewards.adver import random_prefix_lengths
 from posterior_gan.training.rewards.base import Sample
 
 CHOSEN = tensor([[True, True], [True, False]])
@@ -108,7 +109,7 @@ def test_a_cut_response_is_given_an_end_before_it_is_read():
 
 
 def test_the_classifiers_loss_and_prefixes():
-    loss = classifier_loss(tensor([math.log(3)]), tensor([0.0]))
+    loss = cross_entropy(tensor([math.log(3)]), tensor([0.0]))
     assert loss.item() == pytest.approx(-(math.log(3 / 4) + math.log(1 / 2)) / 2)
     assert set(random_prefix_lengths(tensor([[5, 6, END, PAD]] * 99)).tolist()) == {1, 2, 3}
 

@@ -24,7 +24,7 @@ def updates():
             bank = random_rows(40 * samples, size=len(words)).view(40, samples, -1)
             return Sample(batch, bank[batch.rows].flatten(0, 1))
 
-        measures = match.update(match.lessons[0], fixed(match.prompts[0], 3))
+        measures = match.update(match.lessons[0], 0.01, fixed(match.prompts[0], 3))
         measures |= match.reward.learn(fixed(match.contests[0], 1), 0.1)
         gradients = {
             key: [each.grad.clone() for each in learner.network.parameters()]

@@ -31,7 +31,7 @@ def export(
     from posterior_gan.params import load_params
 
     params = load_params()
-    files = {name: paths.SCORES / name / "scores.parquet" for name in params.run}
+    files = {name: paths.scores(name) for name in params.run}
     stale = UserError("The responses are missing or out of date. Run `dvc repro` first.")
     if not all(path.exists() for path in (*files.values(), paths.TRIPLES)):
         raise stale

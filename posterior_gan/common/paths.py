@@ -40,6 +40,10 @@ def triples(split: str) -> Path:
     return TRIPLES / f"{split}.parquet"
 
 
+def scores(system: str) -> Path:
+    return SCORES / system / "scores.parquet"
+
+
 def pretrain_curves(role: str) -> Path:
     return CURVES / "pretrain" / f"{role}.csv"
 

@@ -5,16 +5,15 @@ from functools import partial
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from posterior_gan.corpus.encoded import EncodedTriples, OtherDialogues, Sequences
-from posterior_gan.networks.classifier import Classifier
+from posterior_gan.networks.classifier import Classifier, cross_entropy
+from posterior_gan.networks.hardware import CPU
 from posterior_gan.training.batches import seed_torch, to_tensor
 from posterior_gan.training.learner import Learner
 
 # Fixed, so that the score means the same under every preset.
 _WIDTH, _BATCH, _STEPS, _LEARNING_RATE = 64, 64, 150, 3e-3
-_CPU = torch.device("cpu")
 
 
 def adversarial_scores(
@@ -38,9 +37,9 @@ def adversarial_scores(
         others[half] = half[drawn]
         for rows in np.array_split(half, -(-len(half) // 256)):
             with torch.no_grad():
-                query = classifier.encode(to_tensor(triples.query, rows, _CPU))
+                query = classifier.encode(to_tensor(triples.query, rows, CPU.device))
                 machine, human, random = (
-                    (classifier.log_odds(query, to_tensor(source, picked, _CPU)) > 0).numpy()
+                    (classifier.log_odds(query, to_tensor(source, picked, CPU.device)) > 0).numpy()
                     for source, picked in (
                         (responses, rows),
                         (triples.response, rows),
@@ -59,10 +58,10 @@ def _train(
     learner = Learner(classifier, clip=2.0)
 
     def loss(batch: np.ndarray) -> Tensor:
-        query = classifier.encode(to_tensor(triples.query, batch, _CPU))
-        human = classifier.log_odds(query, to_tensor(triples.response, batch, _CPU))
-        machine = classifier.log_odds(query, to_tensor(responses, batch, _CPU))
-        return (functional.softplus(-human) + functional.softplus(machine)).mean()
+        query = classifier.encode(to_tensor(triples.query, batch, CPU.device))
+        human = classifier.log_odds(query, to_tensor(triples.response, batch, CPU.device))
+        machine = classifier.log_odds(query, to_tensor(responses, batch, CPU.device))
+        return cross_entropy(human, machine).mean()
 
     for batch in np.random.default_rng(0).choice(rows, (_STEPS, min(_BATCH, len(rows)))):
         learner.step(partial(loss, batch), _LEARNING_RATE)

@@ -32,7 +32,7 @@ class Results:
     def gather(cls, params: Params) -> Self:
         triples = list(read_triples(paths.triples(params.evaluate.split)))
         lexicon = read_json(paths.LEXICON)
-        files = {name: paths.SCORES / name / "scores.parquet" for name in params.run}
+        files = {name: paths.scores(name) for name in params.run}
         files |= {row: paths.REFERENCES / f"{row}.parquet" for row in REFERENCE_ROWS}
         scores = {
             row: Scores(pd.read_parquet(file), lexicon["frequent_words"])

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from posterior_gan.corpus.vocabulary import PAD, TURN
 from posterior_gan.networks.hardware import may_look
@@ -52,6 +53,11 @@ class Classifier(Network):
         output, cell = (part.repeat_interleave(len(vectors) // len(part), 0) for part in query)
         machine, human = self.classes(self.turns(vectors, (output, cell))[0]).float().unbind(1)
         return human - machine
+
+
+def cross_entropy(human: Tensor, machine: Tensor) -> Tensor:
+    """From the log-odds of a true and of a generated response: two of [batch] -> [batch]."""
+    return (functional.softplus(-human) + functional.softplus(machine)) / 2
 
 
 def split_turns(query: Tensor) -> Tensor:

@@ -111,6 +111,7 @@ class Model(Section):
 class Training(Section):
     batch: Size
     learning_rate: Positive
+    schedule: Literal["constant", "cosine"]
     clip: Positive
     log_every: Size
     valid_triples: Size
@@ -120,7 +121,6 @@ class Pretrain(Training):
     epochs: Positive
     max_steps: Size
     weight_decay: Weight
-    schedule: Literal["constant", "cosine"]
 
 
 class Adversarial(Training):

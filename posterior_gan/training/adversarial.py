@@ -15,7 +15,7 @@ from posterior_gan.training.checkpoints import Checkpoint, resumable_steps
 from posterior_gan.training.curves import Curves
 from posterior_gan.training.distributed import batch_mean, batch_share, total
 from posterior_gan.training.learner import Learner, Measures
-from posterior_gan.training.likelihood import surprise, usual_words
+from posterior_gan.training.likelihood import learning_rate, surprise, usual_words
 from posterior_gan.training.rewards.base import Reward, Sample
 from posterior_gan.training.rewards.maths import unit_spread
 
@@ -82,31 +82,36 @@ class Game:
         return curves
 
     def generator_step(self, update: int) -> Measures:
+        settings = self.settings
+        rate = learning_rate(settings, update, settings.updates) * self.system.learning_rate_scale
         if not self.reward:
-            return self.update(self.lessons[update])
+            return self.update(self.lessons[update], rate)
         policy = self.reward.settings
-        given = policy.curriculum * given_words(update, self.settings.updates, self.mean_length)
-        prompt = self.prompts[update]
-        return self.update(self.lessons[update], self.sample(prompt, policy.samples, given))
+        given = policy.curriculum * given_words(update, settings.updates, self.mean_length)
+        sample = self.sample(self.prompts[update], policy.samples, given)
+        return self.update(self.lessons[update], rate, sample)
 
     def discriminator_step(self, number: int, warmup: bool = False) -> Measures:
         assert self.reward
         settings = self.settings
         rate = settings.warmup_learning_rate if warmup else settings.discriminator_learning_rate
-        return self.reward.learn(self.sample(self.contests[number], samples=1, given=0), rate)
+        with torch.no_grad():
+            sample = self.sample(self.contests[number], samples=1, given=0)
+        return self.reward.learn(sample, rate)
 
-    @torch.no_grad()
     def sample(self, batch: Batch, samples: int, given: int) -> Sample:
         """Draw `samples` responses a query, each starting with `given` words of the true one."""
         assert self.reward
-        memory = self.generator.encode(batch.query).repeat(samples)
-        noise = torch.rand(len(memory.states), self.limit, device=batch.device)
+        memory = self.generator.encode(batch.query)
+        noise = torch.rand(len(batch.rows) * samples, self.limit, device=batch.device)
         prefix = batch.response[:, :given].repeat_interleave(samples, 0)
         temperature = self.reward.settings.temperature
-        words = decoding.sample(self.generator, memory, noise, temperature, prefix=prefix)
-        return Sample(batch, words, given)
+        words = decoding.sample(
+            self.generator, memory.repeat(samples), noise, temperature, prefix=prefix
+        )
+        return Sample(batch, words, given, memory)
 
-    def update(self, lesson: Batch, sample: Sample | None = None) -> Measures:
+    def update(self, lesson: Batch, rate: float, sample: Sample | None = None) -> Measures:
         """One optimiser step: teacher forcing on `lesson`, and `sample`'s policy gradient."""
         measures: Measures = {}
         weights = self.reward.teacher_weights(lesson) if self.reward else 1.0
@@ -118,7 +123,6 @@ class Game:
             policy = self.policy_loss(sample, measures) if sample else 0.0
             return self.system.teacher_weight * teacher + policy
 
-        rate = self.settings.learning_rate * self.system.learning_rate_scale
         return self.learner.step(loss, rate) | measures
 
     def policy_loss(self, sample: Sample, measures: Measures) -> Tensor:
@@ -128,7 +132,7 @@ class Game:
         with torch.no_grad():
             advantages, scores = self.reward.advantages(sample)
             advantages = unit_spread(advantages, sample.chosen)
-        memory = self.generator.encode(sample.batch.query)
+        memory = sample.memory or self.generator.encode(sample.batch.query)
         log_probs = self.generator.log_probs(memory, sample.words, policy.temperature)
         taught = ~sample.chosen & (sample.words != UNKNOWN)  # The policy cannot say UNKNOWN.
         credit = policy.reward_weight * advantages + policy.teacher_weight * taught

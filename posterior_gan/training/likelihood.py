@@ -11,7 +11,7 @@ from posterior_gan.corpus.encoded import EncodedTriples
 from posterior_gan.corpus.vocabulary import PAD
 from posterior_gan.networks.folder import Role
 from posterior_gan.networks.seq2seq import Seq2Seq
-from posterior_gan.params.schema import Pretrain
+from posterior_gan.params.schema import Pretrain, Training
 from posterior_gan.training.batches import Batch, Batches, derive_seed, fixed_batches, seed_torch
 from posterior_gan.training.checkpoints import Checkpoint, Stateful, resumable_steps
 from posterior_gan.training.curves import Curves
@@ -91,7 +91,7 @@ def usual_words(batches: Batches, column: str) -> float:
     return batches.size * float(getattr(batches.triples, column).lengths.mean())
 
 
-def learning_rate(settings: Pretrain, step: int, steps: int) -> float:
+def learning_rate(settings: Training, step: int, steps: int) -> float:
     if settings.schedule == "constant":
         return settings.learning_rate
     warmup = min(1.0, (step + 1) / (_WARMUP_SHARE * steps))

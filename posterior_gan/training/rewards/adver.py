@@ -2,22 +2,16 @@
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from posterior_gan.corpus.vocabulary import PAD
 from posterior_gan.networks import decoding
-from posterior_gan.networks.classifier import Classifier
+from posterior_gan.networks.classifier import Classifier, cross_entropy
 from posterior_gan.networks.hardware import may_look
 from posterior_gan.networks.layers import at_place
 from posterior_gan.systems import Adver
 from posterior_gan.training.distributed import batch_mean, batch_share
 from posterior_gan.training.learner import Learner, Measures
 from posterior_gan.training.rewards.base import Parts, Reward, Sample
-
-
-def classifier_loss(human: Tensor, machine: Tensor) -> Tensor:
-    """Cross-entropy from the log-odds of true and of generated responses, each [batch]."""
-    return batch_share(functional.softplus(-human) + functional.softplus(machine)) / 2
 
 
 def random_prefix_lengths(response: Tensor) -> Tensor:
@@ -57,7 +51,7 @@ class AdverReward(Reward):
     def completed_rewards(self, sample: Sample) -> Tensor:
         """Mean P(human) over completions of each word's prefix: -> [rows, words]."""
         words, count = sample.words, self.settings.completions
-        memory = self.generator.encode(sample.batch.query)
+        memory = sample.memory or self.generator.encode(sample.batch.query)
         output, cell = self.classifier.encode(sample.batch.query)
         limit = int(sample.batch.triples.response.lengths.max())
         rewards = self.direct_rewards(sample).clone()  # A last word has nothing to complete.
@@ -102,7 +96,7 @@ class AdverReward(Reward):
             measures["classifier_accuracy"] = batch_mean(
                 torch.cat([human > 0, machine < 0]).float()
             )
-            return classifier_loss(human, machine)
+            return batch_share(cross_entropy(human, machine))
 
         measures["classifier_loss"] = self.learners["classifier"].step(loss, rate)["loss"]
         with torch.no_grad():  # A sampled response is itself one completion of all its prefixes.

@@ -10,7 +10,7 @@ from torch import Tensor
 from posterior_gan.corpus.vocabulary import PAD
 from posterior_gan.networks.folder import Role
 from posterior_gan.networks.hardware import Hardware
-from posterior_gan.networks.seq2seq import Seq2Seq
+from posterior_gan.networks.seq2seq import Memory, Seq2Seq
 from posterior_gan.systems import Rewarded
 from posterior_gan.training.batches import Batch
 from posterior_gan.training.learner import Learner, Measures
@@ -23,6 +23,7 @@ class Sample:
     batch: Batch
     words: Tensor  # [rows, words]
     given: int = 0  # Leading words that the curriculum took from the true response.
+    memory: Memory | None = None  # The generator's encoding of the queries, if it is at hand.
 
     @property
     def per_query(self) -> int:
