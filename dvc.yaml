@@ -67,9 +67,12 @@ stages:
       - posterior_gan/params
 
   pretrain:
-    foreach: [generator, forward, backward]
+    foreach: # Each network, and what it may start from.
+      generator: data/embeddings/initial.npy
+      forward: models/pretrained/generator
+      backward: models/pretrained/generator
     do:
-      cmd: ${launcher} -m stages.pretrain ${item}
+      cmd: ${launcher} -m stages.pretrain ${key}
       params:
         - corpus
         - seed
@@ -81,9 +84,9 @@ stages:
         - ${preset}.model
         - ${preset}.pretrain
       outs:
-        - models/pretrained/${item}
+        - models/pretrained/${key}
       plots:
-        - metrics/curves/pretrain/${item}.csv:
+        - metrics/curves/pretrain/${key}.csv:
             cache: false
             template: .dvc/plots/curves.json
             x: step
@@ -92,7 +95,7 @@ stages:
         - data/triples/train.parquet
         - data/triples/valid.parquet
         - data/triples/vocabulary.json
-        - data/embeddings/initial.npy
+        - ${item}
         - stages/__init__.py
         - stages/pretrain.py
         - posterior_gan/common

@@ -49,14 +49,18 @@ def run(name: str, main: Callable[[Job], None]) -> None:
 def _inputs(name: str, item: str, params: Params) -> dict[str, Any]:
     """The checksum or the value of everything that dvc.yaml says the stage depends on."""
     text = Path("dvc.yaml").read_text(encoding="utf-8")
-    for key, value in (("item", item), ("preset", params.preset), ("corpus", params.corpus)):
-        text = text.replace(f"${{{key}}}", value)
-    stage = yaml.safe_load(text.replace("${evaluate.split}", params.evaluate.split))["stages"][name]
-    if "foreach" in stage:
-        items = params.systems if stage["foreach"] == "${run}" else stage["foreach"]
+    stage = yaml.safe_load(text)["stages"][name]
+    fields = {"preset": params.preset, "corpus": params.corpus}
+    fields["evaluate.split"] = params.evaluate.split
+    if items := stage.get("foreach"):
+        items = {system: system for system in params.systems} if items == "${run}" else items
         if item not in items:
             raise UserError(f"Usage: python -m stages.{name} {{{','.join(items)}}}")
-        stage = stage["do"]
+        fields["item"] = items[item]
+    for key, value in fields.items():
+        text = text.replace(f"${{{key}}}", value)
+    stage = yaml.safe_load(text)["stages"][name]
+    stage = stage.get("do", stage)
 
     values = yaml.safe_load(PARAMS.read_bytes())
     inputs: dict[str, Any] = {"processes": os.environ.get("WORLD_SIZE")}

@@ -15,7 +15,7 @@ from posterior_gan.networks.seq2seq import Seq2Seq
 from posterior_gan.training import distributed
 from posterior_gan.training.batches import seed_torch
 from posterior_gan.training.checkpoints import Checkpoint
-from posterior_gan.training.likelihood import pretrain
+from posterior_gan.training.likelihood import continued_share, pretrain
 from stages import Job, run
 
 
@@ -29,7 +29,10 @@ def main(job: Job) -> None:
         say(f"Training on {hardware}")
         seed_torch(params.seed, role)
         network = Seq2Seq(preset.model, len(vocabulary))
-        if (vectors := np.load(paths.INITIAL_VECTORS)).size:
+        if continued_share(role, preset.pretrain):
+            generator = TrainedModel.load(paths.PRETRAINED / "generator").network
+            network.load_state_dict(generator.state_dict())
+        elif (vectors := np.load(paths.INITIAL_VECTORS)).size:
             network.start_from(torch.from_numpy(vectors))
         network.place(hardware)
         checkpoint = Checkpoint(job.resume, params.checkpoint_seconds)

@@ -121,6 +121,7 @@ class Pretrain(Training):
     epochs: Positive
     max_steps: Size
     weight_decay: Weight
+    discriminator_share: Positive | None
 
 
 class Adversarial(Training):

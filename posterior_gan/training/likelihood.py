@@ -41,6 +41,8 @@ def pretrain(
         train, settings.batch, (target, source), derive_seed(seed, role), network.device
     )
     steps = min(math.ceil(settings.epochs * batches.per_epoch), settings.max_steps)
+    if share := continued_share(role, settings):
+        steps = math.ceil(share * steps)
     learner = Learner(network, settings.clip, settings.weight_decay)
     best = copy.deepcopy(network)
     curves = Curves("Lower the preset's pretrain.learning_rate in params.yaml.")
@@ -68,6 +70,11 @@ def pretrain(
         accuracy = pair_accuracy(network, role, valid, settings.valid_triples)
         curves.plot(steps, {"pair_accuracy": accuracy})
     return curves
+
+
+def continued_share(role: Role, settings: Pretrain) -> float | None:
+    """For a network that starts from the pretrained generator, its share of the steps."""
+    return None if role == "generator" else settings.discriminator_share
 
 
 def likelihood_step(
