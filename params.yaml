@@ -83,15 +83,19 @@ systems:
     learning_rate_scale: 1.0
     teacher_weight: 0.5
     reward_weight: 1.0
-    samples: 8
-    temperature: 0.7
+    samples: 4
+    temperature: 0.5
     curriculum: false
     learns: false
     surprise_cap: 12.0
-    forward_weight: 1.0
+    forward_weight: 0.5
     backward_weight: 1.0
     evidence_clip: 3.0
-    repeat_penalty: 1.0
+    echo_credit: 0.85
+    repeat_penalty: 2.0
+    word_weight: 0.35
+    loop_penalty: 8.0
+    drift_penalty: 0.2
     teacher_clip: 3.0
   adver_reinforce:
     reward: classifier
@@ -171,13 +175,14 @@ quick:
     learning_rate: 0.006
     schedule: cosine
     weight_decay: 0.05
+    discriminator_share: 0.3
     clip: 2.0
     log_every: 200
     valid_triples: 1000
   adversarial:
     updates: 150
     batch: 64
-    learning_rate: 0.0005
+    learning_rate: 0.0015
     schedule: cosine
     generator_steps: 5
     discriminator_steps: 1
@@ -223,14 +228,15 @@ laptop:
     batch: 64
     learning_rate: 0.004
     schedule: cosine
-    weight_decay: 0.05
+    weight_decay: 0.2
+    discriminator_share: 0.3
     clip: 2.0
     log_every: 500
     valid_triples: 2000
   adversarial:
-    updates: 1000
+    updates: 500
     batch: 64
-    learning_rate: 0.0005
+    learning_rate: 0.0015
     schedule: cosine
     generator_steps: 5
     discriminator_steps: 1
@@ -276,14 +282,15 @@ gpu:
     batch: 256
     learning_rate: 0.002
     schedule: cosine
-    weight_decay: 0.05
+    weight_decay: 0.2
+    discriminator_share: 0.3
     clip: 2.0
     log_every: 200
     valid_triples: 4000
   adversarial:
     updates: 1000
     batch: 256
-    learning_rate: 0.0003
+    learning_rate: 0.001
     schedule: cosine
     generator_steps: 5
     discriminator_steps: 1
@@ -331,6 +338,7 @@ paper:
     learning_rate: 0.0001
     schedule: constant
     weight_decay: 0.0
+    discriminator_share: null
     clip: 2.0
     log_every: 200
     valid_triples: 4000

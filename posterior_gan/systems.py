@@ -44,7 +44,11 @@ class PosteriorPlus(Rewarded):
     forward_weight: Weight
     backward_weight: Weight
     evidence_clip: Positive
+    echo_credit: Share
     repeat_penalty: Weight
+    word_weight: Weight
+    loop_penalty: Weight
+    drift_penalty: Weight
     teacher_clip: Weight
 
 

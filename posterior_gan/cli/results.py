@@ -64,21 +64,10 @@ def table(
     if layout == Format.csv:
         say(signature)
         return show(tables.as_csv(_numbers(spread, columns)))
-    cells = [["system", "seeds", *columns]]
-    for row, each in spread.items():
-        cells.append([row, str(_seeds(each)), *(_cell(m, each.get(m)) for m in columns)])
+    cells = tables.with_spread(spread, columns)
     if layout == Format.latex:
         return show(f"% {signature}\n{tables.latex(cells)}")
     return show(f"{tables.markdown(cells)}\n\n`{signature}`")
-
-
-def _seeds(row: dict[str, Any]) -> int:
-    return max(each["runs"] for each in row.values())
-
-
-def _cell(metric: str, spread: dict[str, Any] | None) -> str:
-    values = (spread["mean"], spread["std"]) if spread else ()
-    return " ± ".join(tables.number(metric, value) for value in values if value is not None)
 
 
 def _numbers(spread: dict[str, Any], columns: list[str]) -> list[list[Any]]:
@@ -88,5 +77,5 @@ def _numbers(spread: dict[str, Any], columns: list[str]) -> list[list[Any]]:
     ]
     for row, each in spread.items():
         values = (each.get(metric, {}).get(key) for metric in columns for key in ("mean", "std"))
-        rows.append([row, _seeds(each), *(value and round(value, 6) for value in values)])
+        rows.append([row, tables.seeds(each), *(value and round(value, 6) for value in values)])
     return rows

@@ -23,7 +23,7 @@ from posterior_gan.training.batches import to_tensor
 from posterior_gan.training.generation import by_length
 from posterior_gan.training.likelihood import surprise
 from posterior_gan.training.rewards.maths import ended, row_means
-from posterior_gan.training.rewards.plus import backward_score
+from posterior_gan.training.rewards.plus import counted
 from posterior_gan.training.rewards.posterior import backward_reward, forward_reward
 
 _CAP, _CLIP = 12.0, 3.0
@@ -97,7 +97,8 @@ class Discriminators:
             evidence = _unrelated(self._backward, other_futures, response) - surprise(
                 self._backward, future, response
             )
-            both = [row_means(gain, future != PAD), backward_score(evidence, response, _CLIP)]
+            backward = row_means(counted(evidence, response, _CLIP), response != PAD)
+            both = [row_means(gain, future != PAD), backward]
             scores[rows] = torch.stack(both, 1).cpu().numpy()
         return scores
 

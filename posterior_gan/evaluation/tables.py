@@ -79,5 +79,22 @@ def results(summary: Summary, differences: Mapping[str, Any]) -> str:
     return "\n\n".join(tables)
 
 
+def with_spread(spread: Mapping[str, Mapping[str, Any]], metrics: Sequence[str]) -> Rows:
+    """Each row's mean over seeds, with the deviation where it has several."""
+
+    def cell(metric: str, found: Mapping[str, Any] | None) -> str:
+        values = (found["mean"], found["std"]) if found else ()
+        return " ± ".join(number(metric, value) for value in values if value is not None)
+
+    rows = [["system", "seeds", *metrics]]
+    for row, each in spread.items():
+        rows.append([row, str(seeds(each)), *(cell(name, each.get(name)) for name in metrics)])
+    return rows
+
+
+def seeds(row: Mapping[str, Any]) -> int:
+    return max(each["runs"] for each in row.values())
+
+
 def signature_line(signature: Mapping[str, Any]) -> str:
     return " | ".join(f"{key}: {value}" for key, value in signature.items() if value is not None)

@@ -40,15 +40,22 @@ def standardise_within(scores: Tensor, group: int) -> Tensor:
     return (centred / spread.clamp_min(_LEAST_SPREAD)).flatten()
 
 
+def centre_within(values: Tensor, mask: Tensor, group: int) -> Tensor:
+    """Less the mean, where `mask` holds, of each run of `group` rows: [rows, words] -> the same."""
+    runs = len(values) // group
+    means = row_means(values.view(runs, -1), mask.view(runs, -1))
+    return values - means.repeat_interleave(group)[:, None]
+
+
 def first_uses(words: Tensor) -> Tensor:
     """Where a word has not come earlier in its row: [rows, words] -> the same, false at padding."""
     return ~(words[:, :, None] == words[:, None]).tril(-1).any(2) & (words != PAD)
 
 
-def repeats_bigram(words: Tensor) -> Tensor:
-    """[rows, words] -> [rows]"""
+def repeated_bigrams(words: Tensor) -> Tensor:
+    """Where a word ends a bigram that came earlier in its row: [rows, words] -> the same."""
     same = (words[:, :, None] == words[:, None]) & (words != PAD)[:, None]
-    return (same[:, :-1, :-1] & same[:, 1:, 1:]).tril(-1).flatten(1).any(1)
+    return functional.pad((same[:, :-1, :-1] & same[:, 1:, 1:]).tril(-1).any(2), (1, 0))
 
 
 def ended(words: Tensor) -> Tensor:

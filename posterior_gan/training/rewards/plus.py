@@ -12,9 +12,10 @@ from posterior_gan.training.learner import Learner, Measures
 from posterior_gan.training.likelihood import surprise
 from posterior_gan.training.rewards.base import Parts, Reward, Sample
 from posterior_gan.training.rewards.maths import (
+    centre_within,
     ended,
     first_uses,
-    repeats_bigram,
+    repeated_bigrams,
     row_means,
     standardise_within,
 )
@@ -22,6 +23,7 @@ from posterior_gan.training.rewards.posterior import forward_reward
 
 # How far below the true pair's mean log-probability a generated pair is held, and how firmly.
 _HINGES = {"forward": (0.2, 1.0), "backward": (1.0, 0.1)}
+_MOST_DRIFT = 5.0  # In nats, so that one rare word does not decide an update.
 
 
 def future_evidence(backward: Seq2Seq, response: Tensor, batch: Batch) -> Tensor:
@@ -30,14 +32,21 @@ def future_evidence(backward: Seq2Seq, response: Tensor, batch: Batch) -> Tensor
     return other - surprise(backward, batch.future, response)
 
 
-def backward_score(evidence: Tensor, words: Tensor, clip: float) -> Tensor:
-    """Mean clipped evidence, to which a word adds nothing when repeated: -> [rows]."""
-    return row_means(evidence.clamp(-clip, clip) * first_uses(words), words != PAD)
+def counted(evidence: Tensor, words: Tensor, clip: float) -> Tensor:
+    """Clipped evidence, and none for padding or a repeated word: [rows, words] -> the same."""
+    return evidence.clamp(-clip, clip) * first_uses(words)
 
 
-def evidence_weights(evidence: Tensor, real: Tensor, clip: float) -> Tensor:
-    """exp(evidence clipped to 0..clip), with mean 1 over the batch's words: -> [rows, words]."""
-    weights = evidence.clamp(0, clip).exp() * real
+def discount_echoes(evidence: Tensor, words: Tensor, query: Tensor, credit: float) -> Tensor:
+    """Words that the query has keep only `credit` of their gain: [rows, words] -> the same."""
+    query = query.repeat_interleave(len(words) // len(query), 0)
+    echoed = (words[:, :, None] == query[:, None]).any(2) & (evidence > 0)
+    return evidence.where(~echoed, credit * evidence)
+
+
+def evidence_weights(evidence: Tensor, real: Tensor) -> Tensor:
+    """exp(evidence, if positive), with mean 1 over the batch's words: -> [rows, words]."""
+    weights = evidence.relu().exp() * real
     return weights / batch_mean(weights, real)
 
 
@@ -47,6 +56,7 @@ class PlusReward(Reward):
     def __init__(self, settings: PosteriorPlus, parts: Parts) -> None:
         super().__init__(settings, parts)
         self.forward, self.backward = parts.pretrained("forward"), parts.pretrained("backward")
+        self.generator, self.anchor = parts.generator, parts.pretrained("generator")
         if settings.learns:
             self.learners["forward"] = Learner(self.forward, parts.clip)
             self.learners["backward"] = Learner(self.backward, parts.clip)
@@ -54,27 +64,45 @@ class PlusReward(Reward):
     def advantages(self, sample: Sample) -> tuple[Tensor, Measures]:
         settings, words, group = self.settings, sample.words, sample.per_query
         r1 = forward_reward(self.forward, words, sample.batch.future, settings.surprise_cap)
-        evidence = future_evidence(self.backward, words, sample.batch)
-        backward = backward_score(evidence, words, settings.evidence_clip)
-        repeats = repeats_bigram(words).float()
-        score = (
+        evidence = self._evidence(words, sample.batch, settings.evidence_clip)
+        loops, drift = repeated_bigrams(words), self._drift(sample)
+        repeats = loops.any(1).float()
+        of_response = (
             settings.forward_weight * standardise_within(r1, group)
-            + settings.backward_weight * standardise_within(backward, group)
+            + settings.backward_weight * standardise_within(evidence.sum(1), group)
             - settings.repeat_penalty * repeats
+        )
+        of_word = (
+            settings.word_weight * centre_within(evidence, sample.real, group)
+            - settings.loop_penalty * loops
+            - settings.drift_penalty * drift
         )
         measures = {
             "reward_forward": batch_mean(r1),
-            "reward_evidence": batch_mean(backward),
+            "reward_evidence": batch_mean(evidence.sum(1)),
             "repetition": batch_mean(repeats),
+            "drift": batch_mean(drift, sample.chosen),
         }
-        return standardise_within(score, group)[:, None].expand_as(words), measures
+        return standardise_within(of_response, group)[:, None] + of_word, measures
 
     @torch.no_grad()
     def teacher_weights(self, batch: Batch) -> Tensor | float:
         if not self.settings.teacher_clip:
             return 1.0
-        evidence = future_evidence(self.backward, batch.response, batch)
-        return evidence_weights(evidence, batch.response != PAD, self.settings.teacher_clip)
+        evidence = self._evidence(batch.response, batch, self.settings.teacher_clip)
+        return evidence_weights(evidence, batch.response != PAD)
+
+    def _evidence(self, words: Tensor, batch: Batch, clip: float) -> Tensor:
+        evidence = counted(future_evidence(self.backward, words, batch), words, clip)
+        return discount_echoes(evidence, words, batch.query, self.settings.echo_credit)
+
+    def _drift(self, sample: Sample) -> Tensor:
+        """How much likelier each word has become since pretraining, in nats: -> [rows, words]."""
+        now, then = (
+            each.log_probs(each.encode(sample.batch.query), sample.words, self.settings.temperature)
+            for each in (self.generator, self.anchor)
+        )
+        return (now - then).clamp(-_MOST_DRIFT, _MOST_DRIFT)
 
     def learn(self, sample: Sample, rate: float) -> Measures:
         return {f"{role}_loss": self._learn(role, sample, rate) for role in self.learners}

@@ -1,0 +1,68 @@
+"""Every experiment of the study, as what it changes in params.yaml."""
+
+Changes = dict[str, object]
+
+PLUS = "posterior_gan_plus"
+
+_LAPTOP: Changes = {"corpus": "dailydialog", "preset": "laptop"}
+_TEST: Changes = {"evaluate.split": "test"}
+_BRIEF: Changes = {"laptop.temperatures": "[]", "laptop.adversarial_success": "false"}
+
+
+def _only(system: str, **settings: object) -> Changes:
+    changed = {f"systems.{system}.{key}": value for key, value in settings.items()}
+    return _LAPTOP | {"run": f"[{system}]"} | changed
+
+
+def _trial(system: str, rate: float, weight: float | None = None) -> Changes:
+    weighted = {} if weight is None else {"reward_weight": weight}
+    return _only(system, learning_rate_scale=rate, **weighted) | _BRIEF
+
+
+SEEDS = {f"seed-{seed}": _LAPTOP | _TEST | {"seed": seed} for seed in (1, 2, 3)}
+
+OTHERS = {
+    system: _only(system) | _TEST | {"laptop.temperatures": "[]"}
+    for system in (
+        *("posterior_gan_f", "posterior_gan_b", "adver_reinforce"),
+        *("adver_regs_mc", "adver_regs_partial", "dp_gan"),
+    )
+}
+
+# On validation: each system's learning_rate_scale and reward_weight.
+TRIALS = {
+    "-".join(map(str, ("trial", *trial))): _trial(*trial)
+    for trial in (
+        ("seq2seq_control", 0.33),
+        ("seq2seq_control", 1.0),
+        ("posterior_gan", 1.0, 1.0),
+        ("posterior_gan", 1.0, 3.0),
+        ("adver_reinforce", 1.0, 0.3),
+        ("adver_reinforce", 0.33, 1.0),
+        ("dp_gan", 1.0, 0.3),
+        ("dp_gan", 0.33, 1.0),
+    )
+}
+
+# On validation: posterior_gan_plus whole, and then with one part switched off at a time.
+ABLATIONS = {
+    name: _only(PLUS, **settings) | _BRIEF
+    for name, settings in {
+        "plus": {},
+        "no-forward-score": {"forward_weight": 0},
+        "no-backward-score": {"backward_weight": 0, "word_weight": 0},
+        "no-repeat-penalties": {"repeat_penalty": 0, "loop_penalty": 0},
+        "no-drift-penalty": {"drift_penalty": 0},
+        "no-teacher-weights": {"teacher_clip": 0},
+    }.items()
+}
+
+# seq2seq reads no discriminator, so those get next to no training here.
+LEAKING = {
+    "paper-split": _only("seq2seq")
+    | _TEST
+    | _BRIEF
+    | {"laptop.triples.split_by": "triple", "laptop.pretrain.discriminator_share": 0.001}
+}
+
+EXPERIMENTS = SEEDS | OTHERS | TRIALS | ABLATIONS | LEAKING

@@ -1,0 +1,54 @@
+"""`python -m study.run [NAME ...]`: run experiments through DVC, and keep their numbers."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from dvc.api import DVCFileSystem
+
+from posterior_gan.chatbot import Chatbot
+from posterior_gan.common import paths
+from posterior_gan.common.errors import UserError, plain_errors
+from posterior_gan.common.files import read_json, write_json
+from posterior_gan.params.schema import REFERENCE_ROWS
+from study import FOLDER, RUNS
+from study.experiments import EXPERIMENTS, SEEDS
+
+_KEPT = (paths.SUMMARY, paths.RUN, paths.SIGNIFICANCE, paths.TEMPERATURES)
+
+
+def main(names: list[str]) -> None:
+    if unknown := [name for name in names if name not in EXPERIMENTS]:
+        raise UserError(f"No experiment is called {unknown[0]}. There are: {' '.join(EXPERIMENTS)}")
+    for name in names or EXPERIMENTS:
+        revision = f"{name}-{int(time.time())}"  # DVC refuses a name that it has seen.
+        settings = [f"--set-param={key}={value}" for key, value in EXPERIMENTS[name].items()]
+        if subprocess.call(["dvc", "exp", "run", "--temp", "--name", revision, *settings]):
+            raise UserError(f"{name} failed. {RUNS / name} is as it was.")
+        keep(DVCFileSystem(rev=revision), RUNS / name, with_replies=name == next(iter(SEEDS)))
+
+
+def keep(experiment: DVCFileSystem, folder: Path, with_replies: bool) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in _KEPT:
+        (folder / path.name).write_bytes(experiment.read_bytes(path.as_posix()))
+    if with_replies:
+        rows = read_json(folder / paths.SUMMARY.name)
+        said = {row: replies(experiment, row) for row in rows if row not in REFERENCE_ROWS}
+        write_json(folder / "replies.json", said)
+
+
+def replies(experiment: DVCFileSystem, system: str) -> dict[str, str]:
+    """The system's greedy reply to each prompt."""
+    prompts = (FOLDER / "prompts.txt").read_text(encoding="utf-8").splitlines()
+    with tempfile.TemporaryDirectory() as place:
+        model = Path(place, system)
+        experiment.get((paths.MODELS / system).as_posix(), str(model), recursive=True)
+        return dict(zip(prompts, Chatbot(model).replies(prompts), strict=True))
+
+
+if __name__ == "__main__":
+    with plain_errors():
+        main(sys.argv[1:])
