@@ -4,7 +4,7 @@ INSTALLED := .venv/installed
 # DVC's stages call `python`, so the environment has to come first on the path.
 IN_VENV := PATH="$(VENV)/bin:$$PATH"
 
-.PHONY: run install test test-slow test-gpu lint bench bench-scale
+.PHONY: run install test test-slow test-gpu lint bench bench-scale study
 
 run: $(INSTALLED)
 	@test -e .git || git init --quiet
@@ -32,6 +32,10 @@ bench: $(INSTALLED)
 
 bench-scale: $(INSTALLED)
 	@$(IN_VENV) python -m benchmarks.scale
+
+study: $(INSTALLED)
+	$(IN_VENV) python -m study.run
+	$(IN_VENV) python -m study.write
 
 $(INSTALLED): requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info[:2] <= (3, 13) or sys.exit( \

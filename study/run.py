@@ -13,7 +13,7 @@ from posterior_gan.common import paths
 from posterior_gan.common.errors import UserError, plain_errors
 from posterior_gan.common.files import read_json, write_json
 from posterior_gan.params.schema import REFERENCE_ROWS
-from study import FOLDER, RUNS
+from study import FOLDER, REPLIES, RUNS
 from study.experiments import EXPERIMENTS, SEEDS
 
 _KEPT = (paths.SUMMARY, paths.RUN, paths.SIGNIFICANCE, paths.TEMPERATURES)
@@ -37,7 +37,7 @@ def keep(experiment: DVCFileSystem, folder: Path, with_replies: bool) -> None:
     if with_replies:
         rows = read_json(folder / paths.SUMMARY.name)
         said = {row: replies(experiment, row) for row in rows if row not in REFERENCE_ROWS}
-        write_json(folder / "replies.json", said)
+        write_json(folder / REPLIES, said)
 
 
 def replies(experiment: DVCFileSystem, system: str) -> dict[str, str]:

@@ -11,7 +11,8 @@ _PACKAGE = Path(__file__).parent.parent
 TEMPLATE = (
     *(".ci", ".dvc/.gitignore", ".dvc/config", ".dvc/plots", ".dvcignore", ".gitattributes"),
     *(".github", ".gitignore", "CHANGELOG.md", "LICENSE", "Makefile", "README.md", "benchmarks"),
-    *("docs", "dvc.yaml", "params.yaml", "pyproject.toml", "requirements.txt", "stages", "tests"),
+    *("docs", "dvc.yaml", "params.yaml", "pyproject.toml", "requirements.txt", "stages", "study"),
+    "tests",
 )
 _EMPTY_FOLDERS = (
     *("data/chitchat", "data/dailydialog", "data/opensubtitles", "data/own", "data/vectors"),

@@ -16,7 +16,7 @@ _PALETTE = (
     *("#7f7f7f", "#222222", "#0072b2", "#d55e00", "#009e73"),
     *("#cc79a7", "#e69f00", "#56b4e9", "#7b3294", "#8c6d31"),
 )
-_STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "report"}  # The same bytes every time.
+STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "report"}  # The same bytes every time.
 
 
 def colours(names: Sequence[str]) -> dict[str, str]:
@@ -40,14 +40,17 @@ def trade_off(
 ) -> str:
     axes = _axes((5.2, 3.8), "dist_2", relevance)
     for name, points in sweeps.items():
-        xs, ys = ([point[key] for point in points] for key in ("dist_2", relevance))
-        axes.plot(xs, ys, "o-", color=colour[name], markersize=4)
-        for x, y, point in zip(xs, ys, points, strict=True):
-            label = f"{point['temperature']:g}"
-            axes.annotate(
-                label, (x, y), (3, 3), textcoords="offset points", size=7, color=colour[name]
-            )
+        plot_sweep(axes, points, relevance, colour[name])
     return _image(axes)
+
+
+def plot_sweep(axes: Axes, points: list[dict[str, float]], relevance: str, colour: str) -> None:
+    """One system's line, with the temperature at each point."""
+    xs, ys = ([point[key] for point in points] for key in ("dist_2", relevance))
+    axes.plot(xs, ys, "o-", color=colour, markersize=4)
+    for x, y, point in zip(xs, ys, points, strict=True):
+        label = f"{point['temperature']:g}"
+        axes.annotate(label, (x, y), (3, 3), textcoords="offset points", size=7, color=colour)
 
 
 def rewards(points: np.ndarray, examples: Mapping[str, int]) -> str:
@@ -71,6 +74,6 @@ def _axes(size: tuple[float, float], x: str, y: str) -> Axes:
 def _image(axes: Axes) -> str:
     figure, svg = axes.get_figure(root=True), io.BytesIO()
     assert figure
-    with mpl.rc_context(_STYLE):
+    with mpl.rc_context(STYLE):
         figure.savefig(svg, format="svg", metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

@@ -1,0 +1,153 @@
+"""The study's tables, as Markdown, from the numbers under runs/."""
+
+import random
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from posterior_gan.common import paths
+from posterior_gan.common.files import read_json
+from posterior_gan.evaluation import tables
+from posterior_gan.evaluation.names import CONTROL, GROUPS
+from posterior_gan.evaluation.report import published
+from posterior_gan.evaluation.runs import Run, over_seeds
+from posterior_gan.params.schema import REFERENCE_ROWS
+from study import REPLIES, RUNS
+from study.experiments import ABLATIONS, LEAKING, OTHERS, PLUS, SEEDS, TRIALS
+
+_HEADLINE = ("judge_future", "judge_reference", "dist_2", "bleu_2", "repetition")
+_WATCHED = (*_HEADLINE, "query_overlap", "length", "perplexity")
+# The least gain over the better of seq2seq and the control, and the most that a habit may show.
+_GAINS = {"judge_future": 0.25, "judge_reference": 0.15, "dist_2": 0.6, "bleu_2": 0.0}
+_LIMITS = {"repetition": 0.06, "copying": 0.04, "query_overlap": 0.3}
+_ROLES = {
+    "seq2seq": "pretrained",
+    CONTROL: "more training, no reward",
+    "posterior_gan": "as published",
+    PLUS: "this project's",
+    "human": "the true responses",
+}
+
+
+def headline() -> str:
+    found = _test_scores()
+    rows = [["DailyDialog", *(f"`{metric}`" for metric in _HEADLINE)]]
+    for row, role in _ROLES.items():
+        cells = _numbers({name: each["mean"] for name, each in found[row].items()}, _HEADLINE)
+        rows.append([f"`{row}`, {role}", *(f"**{c}**" if row == PLUS else c for c in cells)])
+    return tables.markdown(rows)
+
+
+def targets() -> str:
+    found = _test_scores()
+    rows = [["metric", "better baseline", PLUS, "change", "target", ""]]
+    for metric in _GAINS | _LIMITS:
+        ours = found[PLUS][metric]["mean"]
+        baselines = [found[row][metric]["mean"] for row in ("seq2seq", CONTROL)]
+        if metric in _GAINS:
+            base, target = max(baselines), f"at least {_GAINS[metric]:+.0%}"
+            met = ours >= base * (1 + _GAINS[metric])
+        else:
+            base, target = min(baselines), f"at most {_LIMITS[metric]:.2f}"
+            met = ours <= _LIMITS[metric]
+        figures = (f"{base:.4f}", f"{ours:.4f}", f"{ours / base - 1:+.1%}")
+        rows.append([metric, *figures, target, "met" if met else "**missed**"])
+    return tables.markdown(rows)
+
+
+def systems() -> str:
+    found, first = _test_scores(), _run(next(iter(SEEDS)))
+    parts = [f"`{tables.signature_line(first.signature)}`"]
+    for title, metrics in GROUPS.items():
+        parts += [f"**{title}**", tables.markdown(tables.with_spread(found, metrics))]
+    return "\n\n".join(parts)
+
+
+def claims() -> str:
+    """posterior_gan's gains in the paper, and here."""
+    found = _test_scores()
+    tests = [read_json(RUNS / name / paths.SIGNIFICANCE.name)["posterior_gan"] for name in SEEDS]
+    paper = {
+        system: dict(
+            zip(published.TABLE_1_COLUMNS, published.TABLE_1["dailydialog"][system], strict=True)
+        )
+        | dict(
+            zip(published.TABLE_4_COLUMNS, published.TABLE_4["dailydialog"][system], strict=True)
+        )
+        for system in ("seq2seq", "posterior_gan")
+    }
+    rows = [["metric", "paper, over seq2seq", "here, over seq2seq", "over the control", "by seed"]]
+    for column in (*paper["seq2seq"], "judge_reference", "judge_future"):
+        metric = "bleu_2" if column == "bleu" else column
+        theirs = ""
+        if column in paper["seq2seq"]:
+            theirs = f"{paper['posterior_gan'][column] / paper['seq2seq'][column] - 1:+.1%}"
+        ours = (
+            f"{found['posterior_gan'][metric]['mean'] / found[row][metric]['mean'] - 1:+.1%}"
+            for row in ("seq2seq", CONTROL)
+        )
+        marks = " ".join(tables.mark(each[metric]) or "·" for each in tests)
+        rows.append([metric, theirs, *ours, marks])
+    return tables.markdown(rows)
+
+
+def ablations() -> str:
+    rows = [["", *_WATCHED]]
+    rows += [[name, *_numbers(_run(name).summary[PLUS], _WATCHED)] for name in ABLATIONS]
+    return tables.markdown(rows)
+
+
+def trials() -> str:
+    rows = [["system", "rate", "weight", *_HEADLINE]]
+    for name in TRIALS:
+        _, system, rate, *weight = name.split("-")
+        rows.append(
+            [system, rate, "".join(weight), *_numbers(_run(name).summary[system], _HEADLINE)]
+        )
+    return tables.markdown(rows)
+
+
+def leak() -> str:
+    """seq2seq of the first seed, under each way of splitting."""
+    names = (next(iter(SEEDS)), *LEAKING)
+    runs = [_run(name) for name in names]
+    counts = [read_json(RUNS / name / paths.RUN.name)["triples"] for name in names]
+    rows = [["seq2seq", "split by dialogue", "split by triple", "change"]]
+    rows.append(["test triples", *(str(run.signature["size"]) for run in runs), ""])
+    for kind, what in (("dialogue", "dialogue"), ("pair", "last turn and response")):
+        shares = (f"{each['leaks']['test'][kind]:.0%}" for each in counts)
+        rows.append([f"with their {what} in train", *shares, ""])
+    for metric in ("perplexity", "bleu_2", "bleu_4", "dist_2", "judge_reference", "judge_future"):
+        clean, leaking = (run.summary["seq2seq"][metric] for run in runs)
+        cells = (tables.number(metric, value) for value in (clean, leaking))
+        rows.append([metric, *cells, f"{leaking / clean - 1:+.0%}"])
+    return tables.markdown(rows)
+
+
+def replies(count: int = 8, rows: Iterable[str] = (CONTROL, "posterior_gan", PLUS)) -> str:
+    """Replies to the first `count` prompts of a fixed shuffle."""
+    said = read_json(RUNS / next(iter(SEEDS)) / REPLIES)
+    prompts = list(said[PLUS])
+    random.Random(0).shuffle(prompts)
+    blocks = []
+    for prompt in prompts[:count]:
+        lines = {"prompt": prompt} | {row: said[row][prompt] for row in rows}
+        blocks.append("".join(f"{name:>{len(PLUS)}}: {text}\n" for name, text in lines.items()))
+    return "```text\n" + "\n".join(blocks) + "```"
+
+
+def exchange() -> str:
+    return replies(1, (CONTROL, PLUS))
+
+
+def _run(name: str) -> Run:
+    return Run.load(str(RUNS / name))
+
+
+def _test_scores() -> dict[str, dict[str, dict[str, Any]]]:
+    """Every system, and then the reference rows."""
+    found = over_seeds([_run(name) for name in SEEDS | OTHERS])
+    return dict(sorted(found.items(), key=lambda item: item[0] in REFERENCE_ROWS))
+
+
+def _numbers(values: Mapping[str, float], metrics: Iterable[str]) -> list[str]:
+    return [tables.number(metric, values[metric]) for metric in metrics]
