@@ -19,7 +19,14 @@ stages:
   triples:
     cmd: python -m stages.triples
     params: [corpus, split_seed, language, own, opensubtitles, "${preset}.triples"]
-    outs: [data/triples]
+    # File by file, here and in embeddings. If a stage depends on one file of a tracked folder,
+    # `dvc exp run` fails wherever the cache lacks that folder, as in a fresh clone.
+    outs:
+      - data/triples/train.parquet
+      - data/triples/valid.parquet
+      - data/triples/test.parquet
+      - data/triples/vocabulary.json
+      - data/triples/counts.json
     deps:
       - data/download.json
       - stages/__init__.py
@@ -45,7 +52,11 @@ stages:
   embeddings:
     cmd: python -m stages.embeddings
     params: [split_seed, language, "${preset}.embeddings"]
-    outs: [data/embeddings]
+    outs:
+      - data/embeddings/initial.npy
+      - data/embeddings/vectors.parquet
+      - data/embeddings/lexicon.json
+      - data/embeddings/judge
     deps:
       - data/triples
       - data/vectors

@@ -16,7 +16,7 @@ from stages import Job, run
 
 def main(job: Job) -> None:
     params, settings = job.params, job.params.chosen.embeddings
-    paths.EMBEDDINGS.mkdir(parents=True, exist_ok=True)
+    paths.JUDGE.mkdir(parents=True, exist_ok=True)
     if settings.judge:
         shutil.copytree(fetch_judge(settings.judge), paths.JUDGE, dirs_exist_ok=True)
 

@@ -51,6 +51,13 @@ def test_one_systems_setting_reruns_that_system_and_shows_in_dvc(repo):
     assert "gradient_norm" in (repo / "dvc_plots/index.html").read_text()
 
 
+def test_an_experiment_needs_nothing_of_the_committed_run(repo):
+    for folder in (".dvc/cache", ".dvc/tmp", "data/triples", "data/embeddings", "models"):
+        shutil.rmtree(repo / folder)
+    output = shell(repo, "dvc exp run --temp -S split_seed=1 -S 'run=[seq2seq]'")
+    assert "report" in stages_run(output)
+
+
 def test_decoding_retrains_nothing_and_a_dropped_system_leaves_the_table(repo):
     output = shell(repo, "dvc exp run -S generate.method=beam -S 'run=[posterior_gan]'")
     assert stages_run(output) == {"generate@posterior_gan", "evaluate@posterior_gan", "report"}

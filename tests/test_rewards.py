@@ -71,14 +71,26 @@ def test_dp_gan_returns():
     assert_close(novelty.novelty_returns(R2, CHOSEN, 0.5), tensor([[3.0, 3.0], [25.0, 0.0]]))
 
 
-def test_the_backward_score_clips_and_counts_a_repeated_word_once():
-    evidence, words = tensor([[5.0, -1.0, 2.0, 0.5, 9.0]]), tensor([[7, 8, 7, END, PAD]])
-    assert_close(plus.backward_score(evidence, words, clip=3), tensor([(3 - 1 + 0.5) / 4]))
+def test_evidence_is_clipped_and_a_repeated_word_counts_once():
+    evidence, words = tensor([[5.0, -4.0, 2.0, 0.5, 9.0]]), tensor([[7, 8, 7, END, PAD]])
+    assert_close(plus.counted(evidence, words, clip=3), tensor([[3, -3, 0, 0.5, 0]]))
+
+
+def test_a_word_of_its_own_query_gains_less_but_loses_as_much():
+    words, query = tensor([[5, 6, 7]] * 4), tensor([[5, 6, END], [7, END, PAD]])
+    found = plus.discount_echoes(tensor([[2.0, -2.0, 2.0]] * 4), words, query, credit=0.25)
+    assert found.tolist() == [[0.5, -2, 2]] * 2 + [[2, -2, 0.5]] * 2
 
 
 def test_teacher_weights():
-    found = plus.evidence_weights(tensor([[-1.0, math.log(3)], [9.0, 9.0]]), CHOSEN, math.log(8))
+    found = plus.evidence_weights(tensor([[-1.0, math.log(3)], [math.log(8), 9.0]]), CHOSEN)
     assert_close(found, tensor([[1.0, 3.0], [8.0, 0.0]]) / 4)
+
+
+def test_words_are_centred_within_each_query():
+    values = tensor([[1.0, 2.0], [6.0, 99.0], [0.0, 0.0], [3.0, 99.0]])
+    found = maths.centre_within(values, CHOSEN.repeat(2, 1), 2)
+    assert found[CHOSEN.repeat(2, 1)].tolist() == [-2, -1, 3, -1, -1, 2]
 
 
 def test_scores_are_standardised_within_each_query():
@@ -86,21 +98,45 @@ def test_scores_are_standardised_within_each_query():
     assert_close(found, tensor([-1.0, 1.0, 1.0, -1.0, 0.0, 0.0]))
 
 
-def test_plus_penalises_a_repeated_bigram_when_the_discriminators_see_no_difference():
+def indifferent_plus(**settings):
+    """The reward, and a batch, where the discriminators see no difference between responses."""
     triples, words = chatter(1)
     flat = {role: network(len(words), tied=False) for role in ("generator", "forward", "backward")}
     for each in flat.values():
         each.output.weight.data.zero_()
-    reward = game("posterior_gan_plus", triples, words, flat).reward
-    drawn = Sample(whole_batch(triples), tensor([[5, 6, 5, 6, END], [5, 6, 6, 5, END]]))
-    assert_close(reward.advantages(drawn)[0], tensor([[-1.0] * 5, [1.0] * 5]))
+    return game("posterior_gan_plus", triples, words, flat, settings).reward, whole_batch(triples)
+
+
+def test_plus_penalises_a_repeating_response_and_the_word_that_repeats():
+    reward, batch = indifferent_plus(repeat_penalty=1.0, loop_penalty=4.0)
+    drawn = Sample(batch, tensor([[5, 6, 5, 6, END], [5, 6, 6, 5, END]]))
+    assert_close(reward.advantages(drawn)[0], tensor([[-1.0, -1, -1, -5, -1], [1.0] * 5]))
+
+
+def test_plus_penalises_each_word_by_how_much_likelier_it_has_become():
+    reward, batch = indifferent_plus(drift_penalty=0.5, temperature=1.0)
+    for each, odds in ((reward.anchor, 1.0), (reward.generator, 3.0)):
+        each.bias.data.fill_(-50)[[5, END]] = tensor([math.log(odds), 0])
+    found, _ = reward.advantages(Sample(batch, tensor([[5, END]] * 2)))
+    assert_close(found[0], -0.5 * tensor([0.75 / 0.5, 0.25 / 0.5]).log())
+
+
+def test_plus_pays_a_response_for_its_evidence_and_each_word_for_its_own(monkeypatch):
+    reward, batch = indifferent_plus(word_weight=0.5, echo_credit=1.0)
+    # The first has the greater sum, and the second the greater mean.
+    evidence = tensor([[2.0, 1.0, 0.5], [1.5, 9.0, 9.0]])
+    monkeypatch.setattr(plus, "future_evidence", lambda *_: evidence)
+    drawn = Sample(batch, tensor([[5, 6, END], [END, PAD, PAD]]))
+    expected = tensor([1.0, 1, 1, -1]) + 0.5 * (tensor([2, 1, 0.5, 1.5]) - 1.25)
+    assert_close(reward.advantages(drawn)[0][drawn.real], expected)
 
 
 @given(st.lists(st.integers(5, 7), max_size=8), st.integers(0, 3))
 def test_repeated_bigrams_are_found_and_padding_is_none(words, padding):
-    pairs = list(zip(words, words[1:], strict=False))  # noqa: RUF007
-    found = maths.repeats_bigram(tensor([[*words, END, *[PAD] * padding]]))
-    assert found.item() == (len(set(pairs)) < len(pairs))
+    pairs = list(zip([None, *words], [*words, END], strict=True))
+    found = maths.repeated_bigrams(tensor([[*words, END, *[PAD] * padding]]))
+    expected = [pair in pairs[:place] for place, pair in enumerate(pairs)]
+    assert found[0].tolist() == expected + [False] * padding
 
 
 def test_a_cut_response_is_given_an_end_before_it_is_read():

@@ -9,9 +9,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import torch
 import yaml
 from imports import ROOT, code_of
 from projects import SECRET, make_project, run_pipeline, run_stage, set_params, summary
+from safetensors.torch import load_file
 from toys import PARAMS
 
 import stages
@@ -30,6 +32,14 @@ def test_a_stage_depends_on_the_code_that_it_imports_and_no_other(name):
     imported = list(map(Path, code_of(name)))
     assert [path for path in imported if not any(map(path.is_relative_to, code))] == []
     assert [each for each in code if not any(path.is_relative_to(each) for path in imported)] == []
+
+
+def test_no_stage_depends_on_a_part_of_an_output():
+    def listed(kind):
+        blocks = (stage.get("do", stage) for stage in STAGES.values())
+        return {Path(each) for block in blocks for each in block[kind] if isinstance(each, str)}
+
+    assert not {parent for each in listed("deps") for parent in each.parents} & listed("outs")
 
 
 def test_the_training_stages_need_only_what_a_gpu_host_has():
@@ -104,6 +114,19 @@ def test_other_futures_change_no_response(project, method):
     assert results[0].equals(results[1])
 
 
+@pytest.mark.parametrize(("share", "steps", "inherits"), [(0.2, 6, True), (None, 30, False)])
+def test_a_discriminator_may_start_from_the_generator(project, share, steps, inherits):
+    changes = {"discriminator_share": share, "learning_rate": 1e-9}
+    set_params(project, {f"quick.pretrain.{key}": value for key, value in changes.items()})
+    run_stage(project, "pretrain", "backward")
+    generator, backward = (
+        load_file(f"models/pretrained/{role}/weights.safetensors")["mix.weight"]
+        for role in ("generator", "backward")
+    )
+    assert torch.allclose(generator, backward, atol=1e-6) == inherits
+    assert pd.read_csv("metrics/curves/pretrain/backward.csv")["step"].max() == steps
+
+
 def test_the_report_is_self_contained_and_corpus_text_stays_text(project):
     split = project / "data/triples/valid.parquet"
     pd.read_parquet(split).assign(response="so <script>alert(1)</script>").to_parquet(split)
@@ -154,4 +177,6 @@ def test_a_checkpoint_is_named_after_parameters_data_and_code(project, monkeypat
     names.append(name())
     monkeypatch.delitem(stages._CODE_AT_START, "posterior_gan/networks/layers.py")
     Path("posterior_gan/networks/layers.py").write_text("")
-    assert len({*names, name()}) == 4
+    names.append(name())
+    Path("models/pretrained/generator/model.json").write_text("{}")
+    assert len({*names, name()}) == 5

@@ -67,6 +67,15 @@ def test_the_curriculum_starts_from_true_words_and_fades_by_half_way():
     assert not drawn.chosen[:, :4].any()
 
 
+@pytest.mark.parametrize(("kind", "share"), [("constant", 1), ("cosine", 0.5)])
+def test_the_generators_rate_follows_the_schedule_and_the_systems_scale(kind, share):
+    triples, words = chatter(4)
+    system = {"learning_rate_scale": 3.0}
+    match = game("seq2seq_control", triples, words, None, system, learning_rate=0.01, schedule=kind)
+    match.generator_step(3)  # Of 6.
+    assert match.learner.optimiser.param_groups[0]["lr"] == pytest.approx(0.03 * share)
+
+
 def test_every_system_gets_the_same_generator_updates():
     triples, words = chatter(4)
 

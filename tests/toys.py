@@ -1,5 +1,7 @@
 """Small networks, settings and corpora for the tests."""
 
+import copy
+
 import numpy as np
 import torch
 from imports import ROOT
@@ -82,5 +84,6 @@ def game(name, triples, words, networks=None, system=None, hardware=CPU, **setti
     block = changed(PARAMS.systems[name], **(system or {}))
     small = {"updates": 6, "batch": 16, "warmup_steps": 2, "generator_steps": 2, "log_every": 3}
     settings = changed(PARAMS.quick.adversarial, **(small | {"min_diversity": 0} | settings))
-    reward = build_reward(block, Parts(networks["generator"], networks.get, hardware, 2.0))
+    pretrained = networks | {"generator": copy.deepcopy(networks["generator"])}
+    reward = build_reward(block, Parts(networks["generator"], pretrained.get, hardware, 2.0))
     return Game(networks["generator"], reward, block, settings, triples, seed=0)
