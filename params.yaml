@@ -91,10 +91,10 @@ systems:
     forward_weight: 0.5
     backward_weight: 1.0
     evidence_clip: 3.0
-    echo_credit: 0.85
+    echo_credit: 0.8
     repeat_penalty: 2.0
-    word_weight: 0.35
-    loop_penalty: 8.0
+    word_weight: 0.5
+    loop_penalty: 10.0
     drift_penalty: 0.2
     teacher_clip: 3.0
   adver_reinforce:
