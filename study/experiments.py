@@ -6,6 +6,7 @@ PLUS = "posterior_gan_plus"
 
 _LAPTOP: Changes = {"corpus": "dailydialog", "preset": "laptop"}
 _TEST: Changes = {"evaluate.split": "test"}
+_VALID: Changes = {"evaluate.split": "valid"}
 _BRIEF: Changes = {"laptop.temperatures": "[]", "laptop.adversarial_success": "false"}
 
 
@@ -16,7 +17,7 @@ def _only(system: str, **settings: object) -> Changes:
 
 def _trial(system: str, rate: float, weight: float | None = None) -> Changes:
     weighted = {} if weight is None else {"reward_weight": weight}
-    return _only(system, learning_rate_scale=rate, **weighted) | _BRIEF
+    return _only(system, learning_rate_scale=rate, **weighted) | _VALID | _BRIEF
 
 
 SEEDS = {f"seed-{seed}": _LAPTOP | _TEST | {"seed": seed} for seed in (1, 2, 3)}
@@ -46,7 +47,7 @@ TRIALS = {
 
 # On validation: posterior_gan_plus whole, and then with one part switched off at a time.
 ABLATIONS = {
-    name: _only(PLUS, **settings) | _BRIEF
+    name: _only(PLUS, **settings) | _VALID | _BRIEF
     for name, settings in {
         "plus": {},
         "no-forward-score": {"forward_weight": 0},

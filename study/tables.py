@@ -92,13 +92,13 @@ def claims() -> str:
 
 def ablations() -> str:
     rows = [["", *_WATCHED]]
-    rows += [[name, *_numbers(_run(name).summary[PLUS], _WATCHED)] for name in ABLATIONS]
+    rows += [[name, *_numbers(_run(name).summary[PLUS], _WATCHED)] for name in _finished(ABLATIONS)]
     return tables.markdown(rows)
 
 
 def trials() -> str:
     rows = [["system", "rate", "weight", *_HEADLINE]]
-    for name in TRIALS:
+    for name in _finished(TRIALS):
         _, system, rate, *weight = name.split("-")
         rows.append(
             [system, rate, "".join(weight), *_numbers(_run(name).summary[system], _HEADLINE)]
@@ -139,13 +139,17 @@ def exchange() -> str:
     return replies(1, (CONTROL, PLUS))
 
 
+def _finished(names: Iterable[str]) -> list[str]:
+    return [name for name in names if (RUNS / name).is_dir()]
+
+
 def _run(name: str) -> Run:
     return Run.load(str(RUNS / name))
 
 
 def _test_scores() -> dict[str, dict[str, dict[str, Any]]]:
     """Every system, and then the reference rows."""
-    found = over_seeds([_run(name) for name in SEEDS | OTHERS])
+    found = over_seeds([_run(name) for name in _finished(SEEDS | OTHERS)])
     return dict(sorted(found.items(), key=lambda item: item[0] in REFERENCE_ROWS))
 
 

@@ -22,7 +22,7 @@ def trained(role, triples, words, steps, **shape):
     settings = changed(
         PARAMS.quick.pretrain, epochs=999, max_steps=steps, batch=32, learning_rate=0.02
     )
-    pretrain(each, role, triples, triples, settings, seed=0)
+    pretrain(each, role, triples, triples, changed(settings, discriminator_share=None), seed=0)
     return each
 
 
@@ -103,6 +103,7 @@ def play(name, world, sign=1):
         updates=40,
         batch=64,
         learning_rate=0.002,
+        schedule="constant",
         generator_steps=5,
         warmup_steps=40,
         warmup_learning_rate=0.01,
