@@ -33,7 +33,7 @@ def headline() -> str:
     rows = [["DailyDialog", *(f"`{metric}`" for metric in _HEADLINE)]]
     for row, role in _ROLES.items():
         cells = _numbers({name: each["mean"] for name, each in found[row].items()}, _HEADLINE)
-        rows.append([f"`{row}`, {role}", *(f"**{c}**" if row == PLUS else c for c in cells)])
+        rows.append([f"`{row}`, {role}", *cells])
     return tables.markdown(rows)
 
 

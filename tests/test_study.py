@@ -1,0 +1,59 @@
+"""The study's experiments are valid, and the manual shows what they measured."""
+
+import json
+import shutil
+
+import pytest
+import yaml
+from imports import ROOT
+from projects import make_project, set_params, shell
+
+from posterior_gan.params import load_params
+from study import RUNS, tables, write
+from study.experiments import ABLATIONS, EXPERIMENTS, PLUS, SEEDS, TRIALS
+
+
+@pytest.mark.parametrize("page", write.PAGES, ids=lambda page: page.name)
+def test_the_manuals_tables_are_those_of_the_runs(page):
+    text = page.read_text(encoding="utf-8")
+    assert "<!-- study: " in text
+    assert write.filled(text) == text, "Run `python -m study.write`."
+
+
+def test_every_kept_run_is_of_an_experiment():
+    assert {folder.name for folder in RUNS.iterdir()} <= set(EXPERIMENTS)
+
+
+@pytest.mark.parametrize("name", EXPERIMENTS)
+def test_an_experiment_is_valid_and_tuning_never_reads_the_test_split(name, tmp_path):
+    shutil.copy(ROOT / "params.yaml", tmp_path)
+    changes = {key: yaml.safe_load(str(value)) for key, value in EXPERIMENTS[name].items()}
+    set_params(tmp_path, {"evaluate.split": "test"} | changes)
+    split = load_params(tmp_path / "params.yaml").evaluate.split
+    assert split == ("valid" if name in TRIALS | ABLATIONS else "test")
+
+
+@pytest.mark.parametrize(("ours", "verdict"), [(0.33, "met"), (0.31, "**missed**")])
+def test_a_target_is_judged_against_the_better_baseline(ours, verdict, tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "RUNS", tmp_path)
+    for name in SEEDS:
+        file = shutil.copytree(RUNS / name, tmp_path / name) / "summary.json"
+        summary = json.loads(file.read_bytes())
+        for row, value in (("seq2seq", 0.1), ("seq2seq_control", 0.2), (PLUS, ours)):
+            summary[row]["dist_2"] = value
+        file.write_text(json.dumps(summary))
+    (line,) = (line for line in tables.targets().splitlines() if "dist_2" in line)
+    assert line.split()[-2] == verdict
+
+
+@pytest.mark.slow
+def test_running_an_experiment_keeps_its_numbers_and_leaves_the_workspace_alone(tmp_path):
+    folder = make_project(tmp_path, {"run": ["seq2seq"]})
+    shutil.rmtree(folder / "study/runs")
+    experiments = folder / "study/experiments.py"
+    experiments.write_text(experiments.read_text().replace('"dailydialog"', '"own"'))
+    shell(folder, "git add -A && git commit -qm base && python -m study.run seed-1")
+    kept = folder / "study/runs/seed-1"
+    assert json.loads((kept / "run.json").read_bytes())["signature"]["split"] == "test"
+    assert len(json.loads((kept / "replies.json").read_bytes())["seq2seq"]) == 30
+    assert shell(folder, "git status --porcelain") == "?? study/runs/\n"
