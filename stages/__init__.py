@@ -50,7 +50,7 @@ def _inputs(name: str, item: str, params: Params) -> dict[str, Any]:
     """The checksum or the value of everything that dvc.yaml says the stage depends on."""
     text = Path("dvc.yaml").read_text(encoding="utf-8")
     stage = yaml.safe_load(text)["stages"][name]
-    fields = {"preset": params.preset, "corpus": params.corpus}
+    fields: dict[str, str] = {"preset": params.preset, "corpus": params.corpus}
     fields["evaluate.split"] = params.evaluate.split
     if items := stage.get("foreach"):
         items = {system: system for system in params.systems} if items == "${run}" else items
