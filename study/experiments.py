@@ -21,6 +21,7 @@ def _trial(system: str, rate: float, weight: float | None = None) -> Changes:
 
 
 SEEDS = {f"seed-{seed}": _LAPTOP | _TEST | {"seed": seed} for seed in (1, 2, 3)}
+FIRST_SEED = "seed-1"  # The seed of every other experiment, and the one whose replies are shown.
 
 OTHERS = {
     system: _only(system) | _TEST | {"laptop.temperatures": "[]"}

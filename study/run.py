@@ -14,7 +14,7 @@ from posterior_gan.common.errors import UserError, plain_errors
 from posterior_gan.common.files import read_json, write_json
 from posterior_gan.params.schema import REFERENCE_ROWS
 from study import FOLDER, REPLIES, RUNS
-from study.experiments import EXPERIMENTS, SEEDS
+from study.experiments import EXPERIMENTS, FIRST_SEED
 
 _KEPT = (paths.SUMMARY, paths.RUN, paths.SIGNIFICANCE, paths.TEMPERATURES)
 
@@ -27,7 +27,7 @@ def main(names: list[str]) -> None:
         settings = [f"--set-param={key}={value}" for key, value in EXPERIMENTS[name].items()]
         if subprocess.call(["dvc", "exp", "run", "--temp", "--name", revision, *settings]):
             raise UserError(f"{name} failed. {RUNS / name} is as it was.")
-        keep(DVCFileSystem(rev=revision), RUNS / name, with_replies=name == next(iter(SEEDS)))
+        keep(DVCFileSystem(rev=revision), RUNS / name, with_replies=name == FIRST_SEED)
 
 
 def keep(experiment: DVCFileSystem, folder: Path, with_replies: bool) -> None:

@@ -12,7 +12,7 @@ from posterior_gan.evaluation.report import published
 from posterior_gan.evaluation.runs import Run, over_seeds
 from posterior_gan.params.schema import REFERENCE_ROWS
 from study import REPLIES, RUNS
-from study.experiments import ABLATIONS, LEAKING, OTHERS, PLUS, SEEDS, TRIALS
+from study.experiments import ABLATIONS, FIRST_SEED, LEAKING, OTHERS, PLUS, SEEDS, TRIALS
 
 _HEADLINE = ("judge_future", "judge_reference", "dist_2", "bleu_2", "repetition")
 _WATCHED = (*_HEADLINE, "query_overlap", "length", "perplexity")
@@ -55,7 +55,7 @@ def targets() -> str:
 
 
 def systems() -> str:
-    found, first = _test_scores(), _run(next(iter(SEEDS)))
+    found, first = _test_scores(), _run(FIRST_SEED)
     parts = [f"`{tables.signature_line(first.signature)}`"]
     for title, metrics in GROUPS.items():
         parts += [f"**{title}**", tables.markdown(tables.with_spread(found, metrics))]
@@ -66,21 +66,11 @@ def claims() -> str:
     """posterior_gan's gains in the paper, and here."""
     found = _test_scores()
     tests = [read_json(RUNS / name / paths.SIGNIFICANCE.name)["posterior_gan"] for name in SEEDS]
-    paper = {
-        system: dict(
-            zip(published.TABLE_1_COLUMNS, published.TABLE_1["dailydialog"][system], strict=True)
-        )
-        | dict(
-            zip(published.TABLE_4_COLUMNS, published.TABLE_4["dailydialog"][system], strict=True)
-        )
-        for system in ("seq2seq", "posterior_gan")
-    }
+    before, after = _published("seq2seq"), _published("posterior_gan")
     rows = [["metric", "paper, over seq2seq", "here, over seq2seq", "over the control", "by seed"]]
-    for column in (*paper["seq2seq"], "judge_reference", "judge_future"):
+    for column in (*before, "judge_reference", "judge_future"):
         metric = "bleu_2" if column == "bleu" else column
-        theirs = ""
-        if column in paper["seq2seq"]:
-            theirs = f"{paper['posterior_gan'][column] / paper['seq2seq'][column] - 1:+.1%}"
+        theirs = f"{after[column] / before[column] - 1:+.1%}" if column in before else ""
         ours = (
             f"{found['posterior_gan'][metric]['mean'] / found[row][metric]['mean'] - 1:+.1%}"
             for row in ("seq2seq", CONTROL)
@@ -108,7 +98,7 @@ def trials() -> str:
 
 def leak() -> str:
     """seq2seq of the first seed, under each way of splitting."""
-    names = (next(iter(SEEDS)), *LEAKING)
+    names = (FIRST_SEED, *LEAKING)
     runs = [_run(name) for name in names]
     counts = [read_json(RUNS / name / paths.RUN.name)["triples"] for name in names]
     rows = [["seq2seq", "split by dialogue", "split by triple", "change"]]
@@ -125,7 +115,7 @@ def leak() -> str:
 
 def replies(count: int = 8, rows: Iterable[str] = (CONTROL, "posterior_gan", PLUS)) -> str:
     """Replies to the first `count` prompts of a fixed shuffle."""
-    said = read_json(RUNS / next(iter(SEEDS)) / REPLIES)
+    said = read_json(RUNS / FIRST_SEED / REPLIES)
     prompts = list(said[PLUS])
     random.Random(0).shuffle(prompts)
     blocks = []
@@ -137,6 +127,12 @@ def replies(count: int = 8, rows: Iterable[str] = (CONTROL, "posterior_gan", PLU
 
 def exchange() -> str:
     return replies(1, (CONTROL, PLUS))
+
+
+def _published(system: str) -> dict[str, float]:
+    columns = published.TABLE_1_COLUMNS + published.TABLE_4_COLUMNS
+    values = published.TABLE_1["dailydialog"][system] + published.TABLE_4["dailydialog"][system]
+    return dict(zip(columns, values, strict=True))
 
 
 def _finished(names: Iterable[str]) -> list[str]:
