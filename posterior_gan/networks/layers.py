@@ -19,7 +19,7 @@ _WORDS_AT_ONCE = 2048
 # With more probabilities than this, the backward pass computes them again and keeps none.
 _MOST_KEPT = 2**28
 # Fewer rows than this leave the matrix routines short of work.
-_ROWS_IN_A_GROUP = 16
+_ROWS_IN_A_GROUP = 32
 
 
 class Network(nn.Module):
@@ -56,8 +56,8 @@ def run_lstm(lstm: nn.Module, inputs: Tensor, state: State | None = None) -> tup
 def without_padding(words: Tensor, run: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
     """`run(rows, their words)`, which gives [rows, words, width], for the whole batch.
 
-    Generated responses, and the futures that go with a batch of queries, differ widely in length.
-    Such a batch is run in groups of like length, each cut to its longest row.
+    Only one column of a batch is of like length. The others, and generated responses, are run in
+    groups of like length, each cut to its longest row.
     """
     rows = torch.arange(len(words), device=words.device)
     groups = len(words) // _ROWS_IN_A_GROUP

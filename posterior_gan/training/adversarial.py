@@ -43,15 +43,14 @@ class Game:
         self.limit = int(train.response.lengths.max())
         self.mean_length = float(train.response.lengths.mean()) - 1  # Less END.
 
-        def batches(use: str, size: int, *alike: str) -> Batches:
-            return Batches(train, size, alike, derive_seed(seed, use), generator.device)
+        def batches(use: str, size: int) -> Batches:
+            return Batches(train, size, "query", derive_seed(seed, use), generator.device)
 
-        self.lessons = batches("teacher", settings.batch, "response", "query")
+        self.lessons = batches("teacher", settings.batch)
         self.lesson_words = usual_words(self.lessons, "response")
-        # Not grouped by the true response or the future, which would bias the batch's baseline.
         samples = system.samples if isinstance(system, Rewarded) else 1
-        self.prompts = batches("policy", max(settings.batch // samples, 1), "query")
-        self.contests = batches("discriminator", settings.batch, "query")
+        self.prompts = batches("policy", max(settings.batch // samples, 1))
+        self.contests = batches("discriminator", settings.batch)
 
     def play(
         self, name: str, valid: EncodedTriples, checkpoint: Checkpoint | None = None

@@ -11,8 +11,7 @@ from posterior_gan.common.files import value_digest
 from posterior_gan.corpus.encoded import EncodedTriples, OtherDialogues, Sequences
 from posterior_gan.training import distributed
 
-# Batches sorted together by each of the lengths in turn. More means less padding and less mixing.
-_POOLS = (64, 8)
+_POOL = 64  # Batches sorted together by length. More means less padding and less mixing.
 
 
 def derive_seed(*key: object) -> int:
@@ -63,20 +62,24 @@ class Batch:
 
 
 class Batches:
-    """Endless epochs of batches whose columns `alike` are of like length."""
+    """Endless epochs of batches, in which the column `alike` is of like length.
+
+    That column should be one that the network reads. Batches of like targets put every END in the
+    same place, and give a worse model for the same number of steps.
+    """
 
     def __init__(
         self,
         triples: EncodedTriples,
         size: int,
-        alike: tuple[str, ...],
+        alike: str | None,
         seed: int,
         device: torch.device,
     ) -> None:
         self.triples, self.seed, self.device = triples, seed, device
         self.size = max(min(size, len(triples)), distributed.processes())
         self.per_epoch = -(-len(triples) // self.size)
-        self._lengths = [getattr(triples, column).lengths for column in alike]
+        self._lengths = getattr(triples, alike).lengths if alike else np.zeros(len(triples))
         self._others = OtherDialogues(triples.dialogue)
         self._epoch, self._rows = -1, np.empty(0)
 
@@ -93,8 +96,7 @@ class Batches:
         """-> [batches, size]. A few triples come twice, to fill the last batch."""
         random = np.random.default_rng([self.seed, 0, epoch])
         rows = np.resize(random.permutation(len(self.triples)), self.per_epoch * self.size)
-        for lengths, pool in zip(self._lengths, _POOLS, strict=False):
-            rows = rows[np.lexsort((lengths[rows], np.arange(len(rows)) // (pool * self.size)))]
+        rows = rows[np.lexsort((self._lengths[rows], np.arange(len(rows)) // (_POOL * self.size)))]
         return random.permutation(rows.reshape(-1, self.size))
 
 

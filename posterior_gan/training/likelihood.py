@@ -37,9 +37,7 @@ def pretrain(
 ) -> Curves:
     """Leave in `network` the weights that did best on `valid`."""
     source, target = COLUMNS[role]
-    batches = Batches(
-        train, settings.batch, (target, source), derive_seed(seed, role), network.device
-    )
+    batches = Batches(train, settings.batch, source, derive_seed(seed, role), network.device)
     steps = min(math.ceil(settings.epochs * batches.per_epoch), settings.max_steps)
     if share := continued_share(role, settings):
         steps = math.ceil(share * steps)
@@ -92,8 +90,7 @@ def surprise(network: Seq2Seq, source: Tensor, target: Tensor, dropout: bool = F
 def usual_words(batches: Batches, column: str) -> float:
     """The words in an average batch.
 
-    Batches hold targets of like length, so dividing a loss by each batch's own count would make
-    the words of short targets weigh more.
+    Dividing a loss by each batch's own count would make the words of short batches weigh more.
     """
     return batches.size * float(getattr(batches.triples, column).lengths.mean())
 
