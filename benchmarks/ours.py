@@ -8,6 +8,7 @@ import torch
 from benchmarks import timing
 from benchmarks.plain import PlainGame, PlainSeq2Seq
 from benchmarks.timing import BATCH, DECODING_BATCH, DEVICE, REPLY_WORDS, WORK
+from benchmarks.workload import typical
 from posterior_gan.corpus.encoded import EncodedTriples, Sequences
 from posterior_gan.corpus.vocabulary import END, MARKERS, TURN, Vocabulary
 from posterior_gan.networks.decoding import greedy
@@ -42,8 +43,8 @@ class Contender:
         network.place(self.hardware)
         return network
 
-    def batches(self, size: int, *alike: str) -> Batches:
-        return Batches(self.train, size, () if self.plain else alike, 0, DEVICE)
+    def batches(self, size: int) -> Batches:
+        return Batches(self.train, size, None if self.plain else "query", 0, DEVICE)
 
     def adopt(self, learner: Learner) -> Learner:
         if self.plain:
@@ -51,10 +52,14 @@ class Contender:
         return learner
 
     def likelihood(self) -> None:
-        network, batches = self.network(), self.batches(BATCH, "response", "query")
+        network, batches = self.network(), self.batches(BATCH)
+        epoch = np.stack([batches[step].rows for step in range(batches.per_epoch)])
+        steps = typical(self.train, epoch)
         learner = self.adopt(Learner(network, clip=2.0))
         timing.time_steps(
-            lambda step: likelihood_step(learner, network, "generator", batches[step], 1000, 1e-4)
+            lambda step: likelihood_step(
+                learner, network, "generator", batches[steps[step]], 1000, 1e-4
+            )
         )
 
     def adversarial(self, name: str) -> None:

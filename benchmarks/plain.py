@@ -87,9 +87,9 @@ class PlainSeq2Seq(Seq2Seq):
 class PlainGame(Game):
     generator: PlainSeq2Seq
 
-    @torch.no_grad()
     def sample(self, batch: Batch, samples: int, given: int) -> Sample:
         assert self.reward
-        memory = self.generator.encode(batch.query.repeat_interleave(samples, 0))
-        words = self.generator.write(memory, self.limit, self.reward.settings.temperature)
-        return Sample(batch, words)
+        generator, temperature = self.generator, self.reward.settings.temperature
+        memory = generator.encode(batch.query.repeat_interleave(samples, 0))
+        words = generator.write(memory, self.limit, temperature)
+        return Sample(batch, words, generator, memory, temperature)

@@ -1,27 +1,21 @@
 """`make bench`: training and decoding at the paper's size, beside Joey NMT, eole and plain code."""
 
 import json
+import statistics
 import subprocess
 import sys
 import venv
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from benchmarks.timing import BATCH, DEVICE, STEPS, WARMUP, WORK
+from benchmarks import workload
+from benchmarks.timing import WORK
 from posterior_gan.common.errors import plain_errors
-from posterior_gan.common.files import write_text
 from posterior_gan.common.progress import say
-from posterior_gan.corpus.encoded import EncodedTriples
-from posterior_gan.corpus.public import read_dailydialog
-from posterior_gan.corpus.split import divide
-from posterior_gan.corpus.store import distinct_turns, write_triples
-from posterior_gan.corpus.tokens import Tokeniser
-from posterior_gan.corpus.triples import harvest
-from posterior_gan.corpus.vocabulary import Vocabulary
 from posterior_gan.evaluation.tables import markdown
 from posterior_gan.networks.hardware import choose_hardware
-from posterior_gan.params import load_params
-from posterior_gan.training.batches import Batches
 
+_ROUNDS = 3  # Against the peers, in turn, so that a slow minute of the machine decides nothing.
 _TORCH = "torch==2.13.0"
 _SHARED = "numpy pyyaml tensorboard sacrebleu sentencepiece subword-nmt"
 # Each peer's package, what it needs, its driver, and the decoder depth that it is compared at.
@@ -42,69 +36,82 @@ _PEERS = {
 }
 
 
-def main() -> None:
-    prepare_data()
-    pythons = {name: install(*peer[:2]) for name, peer in _PEERS.items()}
-    rows = [["task", "contender", "layers", "a second", "peak MB"]]
+@dataclass
+class Row:
+    """One contender at one task, timed in a process of its own."""
 
-    def measure(task: str, name: str, layers: int, *command: object) -> float:
-        say(f"{task}: {name}")
-        done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
+    task: str
+    name: str
+    layers: int
+    command: list[str]
+    speeds: list[float] = field(default_factory=list)
+    peak: float = 0
+
+    def measure(self) -> None:
+        say(f"{self.task}: {self.name}")
+        done = subprocess.run(self.command, capture_output=True, text=True, check=False)
         if done.returncode:
             say(done.stderr)
-            rows.append([task, name, f"2+{layers}", "failed", ""])
-            return float("nan")
+            return
         result = json.loads(done.stdout.splitlines()[-1])
-        rows.append([task, name, f"2+{layers}", *(f"{value:.0f}" for value in result.values())])
-        return result["per_second"]
+        self.speeds.append(result["per_second"])
+        self.peak = max(self.peak, result["peak_mb"])
 
-    def ours(task: str, way: str, layers: int = 4) -> float:
-        name = "posterior-gan" if way == "fast" else "plain"
-        return measure(
-            task, name, layers, sys.executable, "-m", "benchmarks.ours", task, way, layers
-        )
+    def cells(self) -> list[str]:
+        label = [self.task, self.name, f"2+{self.layers}"]
+        if not self.speeds:
+            return [*label, "failed", "", ""]
+        spread = f"{min(self.speeds):.0f} to {max(self.speeds):.0f}" if self.speeds[1:] else ""
+        return [*label, f"{statistics.median(self.speeds):.1f}", spread, f"{self.peak:.0f}"]
 
-    ratios = {}
-    for task in ("likelihood", "decoding"):
-        against = [
-            ours(task, "fast", layers)
-            / measure(task, name, layers, pythons[name], "-m", f"benchmarks.peers.{driver}", task)
-            for name, (_, _, driver, layers) in _PEERS.items()
+
+def main() -> None:
+    workload.prepare()
+    pairs = {
+        task: [
+            (ours(task, "fast", layers), peer(task, name)) for name, (*_, layers) in _PEERS.items()
         ]
-        ratios[task] = min((ratio for ratio in against if ratio > 0), default=None)
-        ours(task, "plain")
-    ratios["adversarial"] = ours("posterior_gan", "fast") / ours("posterior_gan", "plain")
-    for way in ("fast", "plain"):
-        ours("posterior_gan_plus", way)
+        for task in ("likelihood", "decoding")
+    }
+    repeated = [row for each in pairs.values() for pair in each for row in pair]
+    games = [
+        (ours(task, "fast"), ours(task, "plain"))
+        for task in ("posterior_gan", "posterior_gan_plus")
+    ]
+    once = [*(ours(task, "plain") for task in pairs), *(row for pair in games for row in pair)]
+    for row in repeated * _ROUNDS + once:
+        row.measure()
 
-    print(f"{choose_hardware('auto', 'auto')}\n\n{markdown(rows)}\n")
-    order = ("likelihood", "adversarial", "decoding")
-    print(
-        json.dumps({task: ratio and round(ratio, 2) for task in order for ratio in [ratios[task]]})
+    rows = sorted(repeated + once, key=lambda row: row.task)
+    header = ["task", "contender", "layers", "a second", "range", "peak MB"]
+    print(f"{choose_hardware('auto', 'auto')}\n\n{markdown([header, *map(Row.cells, rows)])}\n")
+    compared = {
+        "likelihood": pairs["likelihood"],
+        "adversarial": games[:1],
+        "decoding": pairs["decoding"],
+    }
+    print(json.dumps({task: least_lead(each) for task, each in compared.items()}))
+
+
+def least_lead(pairs: list[tuple[Row, Row]]) -> float | None:
+    """Our speed over that of the closest contender that ran."""
+    leads = (
+        statistics.median(first.speeds) / statistics.median(second.speeds)
+        for first, second in pairs
+        if first.speeds and second.speeds
     )
+    return min((round(lead, 2) for lead in leads), default=None)
 
 
-def prepare_data() -> None:
-    """The paper's triples, and for the peers our very batches, as text."""
-    params = load_params()
-    settings = params.paper.triples
-    found = harvest(read_dailydialog(), Tokeniser(params.tokens), settings)
-    splits = divide(found, settings.split_by, settings.sizes, seed=0).splits
-    train = splits["train"]
-    vocabulary = Vocabulary.commonest(distinct_turns(train), settings.sizes.vocabulary)
-    write_triples(train, WORK / "train.parquet")
+def ours(task: str, way: str, layers: int = 4) -> Row:
+    command = [sys.executable, "-m", "benchmarks.ours", task, way, str(layers)]
+    return Row(task, "posterior-gan" if way == "fast" else "plain", layers, command)
 
-    encoded = EncodedTriples.read(WORK / "train.parquet", vocabulary)
-    batches = Batches(encoded, BATCH, ("response", "query"), 0, DEVICE)
-    rows = [row for step in range(WARMUP + STEPS) for row in batches[step].rows]
-    queries = (" <turn> ".join(triple.query) for triple in splits["valid"][:1024])
-    for name, lines in {
-        "vocabulary": vocabulary.words,
-        "source": [" <turn> ".join(train[row].query) for row in rows],
-        "target": [train[row].response for row in rows],
-        "queries": sorted(queries, key=lambda query: len(query.split())),
-    }.items():
-        write_text(WORK / f"{name}.txt", "\n".join(lines) + "\n")
+
+def peer(task: str, name: str) -> Row:
+    package, needs, driver, layers = _PEERS[name]
+    python = str(install(package, needs))
+    return Row(task, name, layers, [python, "-m", f"benchmarks.peers.{driver}", task])
 
 
 def install(package: str, needs: str) -> Path:

@@ -10,7 +10,7 @@ import torch
 
 WORK = Path("build/bench")
 BATCH, WIDTH = 64, 256
-WARMUP, STEPS = 3, 20
+WARMUP, STEPS = 2, 16
 DECODING_BATCH, REPLY_WORDS = 256, 15
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
