@@ -48,12 +48,12 @@ def test_greedy_equals_the_plain_loop(either_path):
 
 
 def test_bfloat16_is_close_to_float32():
-    each, source, target = network(), random_rows(40), random_rows(40, seed=1)
+    each, source, target = network(), random_rows(70), random_rows(70, seed=1)
     results = []
     for hardware in (CPU, Hardware(CPU.device, bfloat16=True)):
         each.place(hardware)
         values = surprise(each, source, target)
-        assert decoding.sample(each, each.encode(source), torch.rand(40, 5)).shape == (40, 5)
+        assert decoding.sample(each, each.encode(source), torch.rand(70, 5)).shape == (70, 5)
         gradients = torch.autograd.grad(values.sum(), list(each.parameters()))
         results.append((values, torch.cat([gradient.flatten() for gradient in gradients])))
     (exact, exact_gradient), (rough, rough_gradient) = results
@@ -62,9 +62,9 @@ def test_bfloat16_is_close_to_float32():
 
 
 def test_a_score_does_not_depend_on_the_batch(either_path):
-    each, source, target = network(), random_rows(40), random_rows(40, seed=1)
+    each, source, target = network(), random_rows(70), random_rows(70, seed=1)
     together = surprise(each, source, target)
-    for row in range(0, 40, 5):
+    for row in range(0, 70, 9):
         alone = surprise(each, *(part[row][part[row] != PAD][None] for part in (source, target)))
         assert_close(alone[0], together[row][target[row] != PAD])
     assert not together[target == PAD].any()
@@ -93,3 +93,15 @@ def test_the_classifier_scores_each_prefix_as_it_would_alone(either_path):
         alone = judge.log_odds(judge.encode(query[1:, :2]), response[1:, :length])
         assert_close(alone[0], together[1, length])
     assert_close(judge.log_odds(judge.encode(query), response), together[[0, 1], [4, 3]])
+
+
+def test_the_classifier_gives_the_same_in_groups_as_in_one_padded_batch(monkeypatch):
+    judge, query, response = Classifier(8, 30), random_rows(70), random_rows(70, seed=1)
+    results = []
+    for rows in (16, 999):
+        monkeypatch.setattr(layers, "_ROWS_IN_A_GROUP", rows)
+        seen = judge.encode(query)
+        prefixes = judge.prefix_log_odds(seen, response)[:, 1:][response != PAD]
+        values = torch.cat([judge.log_odds(seen, response), prefixes])
+        results.append((values, torch.autograd.grad(values.sum(), list(judge.parameters()))))
+    assert_close(*results, atol=1e-4, rtol=1e-4)

@@ -8,13 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import tensor
 from torch.testing import assert_close
-from toys import chatter, game, network, whole_batch
+from toys import as_sampled, chatter, game, network, whole_batch
 
 from posterior_gan.corpus.vocabulary import END, PAD
 from posterior_gan.networks.classifier import cross_entropy
 from posterior_gan.training.rewards import maths, novelty, plus, posterior
 from posterior_gan.training.rewards.adver import random_prefix_lengths
-from posterior_gan.training.rewards.base import Sample
 
 CHOSEN = tensor([[True, True], [True, False]])
 R1, R2 = tensor([-2.0, -4.0]), tensor([[1.0, 2.0], [5.0, 0.0]])
@@ -99,36 +98,36 @@ def test_scores_are_standardised_within_each_query():
 
 
 def indifferent_plus(**settings):
-    """The reward, and a batch, where the discriminators see no difference between responses."""
+    """The game, and a batch, where the discriminators see no difference between responses."""
     triples, words = chatter(1)
     flat = {role: network(len(words), tied=False) for role in ("generator", "forward", "backward")}
     for each in flat.values():
         each.output.weight.data.zero_()
-    return game("posterior_gan_plus", triples, words, flat, settings).reward, whole_batch(triples)
+    return game("posterior_gan_plus", triples, words, flat, settings), whole_batch(triples)
 
 
 def test_plus_penalises_a_repeating_response_and_the_word_that_repeats():
-    reward, batch = indifferent_plus(repeat_penalty=1.0, loop_penalty=4.0)
-    drawn = Sample(batch, tensor([[5, 6, 5, 6, END], [5, 6, 6, 5, END]]))
-    assert_close(reward.advantages(drawn)[0], tensor([[-1.0, -1, -1, -5, -1], [1.0] * 5]))
+    match, batch = indifferent_plus(repeat_penalty=1.0, loop_penalty=4.0)
+    drawn = as_sampled(match, batch, tensor([[5, 6, 5, 6, END], [5, 6, 6, 5, END]]))
+    assert_close(match.reward.advantages(drawn)[0], tensor([[-1.0, -1, -1, -5, -1], [1.0] * 5]))
 
 
 def test_plus_penalises_each_word_by_how_much_likelier_it_has_become():
-    reward, batch = indifferent_plus(drift_penalty=0.5, temperature=1.0)
-    for each, odds in ((reward.anchor, 1.0), (reward.generator, 3.0)):
+    match, batch = indifferent_plus(drift_penalty=0.5, temperature=1.0)
+    for each, odds in ((match.reward.anchor, 1.0), (match.generator, 3.0)):
         each.bias.data.fill_(-50)[[5, END]] = tensor([math.log(odds), 0])
-    found, _ = reward.advantages(Sample(batch, tensor([[5, END]] * 2)))
+    found, _ = match.reward.advantages(as_sampled(match, batch, tensor([[5, END]] * 2)))
     assert_close(found[0], -0.5 * tensor([0.75 / 0.5, 0.25 / 0.5]).log())
 
 
 def test_plus_pays_a_response_for_its_evidence_and_each_word_for_its_own(monkeypatch):
-    reward, batch = indifferent_plus(word_weight=0.5, echo_credit=1.0)
+    match, batch = indifferent_plus(word_weight=0.5, echo_credit=1.0)
     # The first has the greater sum, and the second the greater mean.
     evidence = tensor([[2.0, 1.0, 0.5], [1.5, 9.0, 9.0]])
     monkeypatch.setattr(plus, "future_evidence", lambda *_: evidence)
-    drawn = Sample(batch, tensor([[5, 6, END], [END, PAD, PAD]]))
+    drawn = as_sampled(match, batch, tensor([[5, 6, END], [END, PAD, PAD]]))
     expected = tensor([1.0, 1, 1, -1]) + 0.5 * (tensor([2, 1, 0.5, 1.5]) - 1.25)
-    assert_close(reward.advantages(drawn)[0][drawn.real], expected)
+    assert_close(match.reward.advantages(drawn)[0][drawn.real], expected)
 
 
 @given(st.lists(st.integers(5, 7), max_size=8), st.integers(0, 3))
@@ -153,8 +152,9 @@ def test_the_classifiers_loss_and_prefixes():
 @pytest.mark.parametrize("name", ["adver_reinforce", "adver_regs_partial", "adver_regs_mc"])
 def test_the_learned_baseline_is_subtracted_and_sees_only_earlier_words(name):
     triples, words = chatter(1)
-    reward = game(name, triples, words).reward
-    drawn = Sample(whole_batch(triples), tensor([[5, 6, END], [5, 7, 8]]))
+    match = game(name, triples, words)
+    reward = match.reward
+    drawn = as_sampled(match, whole_batch(triples), tensor([[5, 6, END], [5, 7, 8]]))
     first, second = reward.expected(drawn)
     assert_close(first[:2], second[:2])
     for each, odds in ((reward.classifier, 3.0), (reward.baseline, 1.0)):
@@ -168,12 +168,11 @@ def test_monte_carlo_averages_the_classifier_over_completions(either_path):
     coin = network(len(words), tied=False)
     coin.output.weight.data.zero_()
     coin.bias.data.fill_(-50)[[5, END]] = 0
-    reward = game(
-        "adver_regs_mc", triples, words, {"generator": coin}, {"completions": 2000}
-    ).reward
+    match = game("adver_regs_mc", triples, words, {"generator": coin}, {"completions": 2000})
+    reward = match.reward
     # Human exactly when it has two words: so after one word, one completion in four is.
     reward.classifier.log_odds = lambda _, said: torch.where((said == 5).sum(1) == 2, 50.0, -50.0)
-    found = reward.completed_rewards(Sample(whole_batch(triples), tensor([[5, 5, END]])))
+    found = reward.completed_rewards(as_sampled(match, whole_batch(triples), tensor([[5, 5, END]])))
     assert found[0].tolist() == pytest.approx([0.25, 0.5, 1], abs=0.04)
 
 

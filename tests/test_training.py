@@ -9,17 +9,17 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
-from toys import PARAMS, REWARDED, changed, chatter, game, network, whole_batch
+from toys import PARAMS, REWARDED, as_sampled, changed, chatter, game, network, whole_batch
 
 from benchmarks.plain import PlainSeq2Seq
 from posterior_gan.common.errors import UserError
 from posterior_gan.corpus.encoded import OtherDialogues
 from posterior_gan.corpus.vocabulary import END, PAD, UNKNOWN
 from posterior_gan.networks import hardware
+from posterior_gan.training import likelihood
 from posterior_gan.training.adversarial import given_words, schedule
 from posterior_gan.training.batches import Batches
-from posterior_gan.training.likelihood import perplexity, pretrain
-from posterior_gan.training.rewards.base import Sample
+from posterior_gan.training.likelihood import COLUMNS, perplexity, pretrain
 
 TRAINED = ["seq2seq_control", *REWARDED]
 
@@ -36,7 +36,7 @@ def test_the_policy_gradient_is_on_the_sampled_words_at_their_temperature():
     # Of mean square 1 on the four chosen words. Given words and padding must earn nothing.
     advantages = torch.tensor([[99.0, 1, -1, 1], [99, -1, 99, 99]])
     match.reward.advantages = lambda _: (advantages, {})
-    found = match.policy_loss(Sample(whole_batch(triples), said, given=1), {})
+    found = match.policy_loss(as_sampled(match, whole_batch(triples), said, given=1), {})
 
     plain = network(len(words), kind=PlainSeq2Seq)
     plain.load_state_dict(generator.state_dict())
@@ -51,7 +51,7 @@ def test_more_padding_changes_no_loss(name):
     triples, words = chatter(4)
     match = game(name, triples, words)
     drawn = match.sample(whole_batch(triples), 8, 0)
-    padded = Sample(drawn.batch, torch.nn.functional.pad(drawn.words, (0, 3)))
+    padded = as_sampled(match, drawn.batch, torch.nn.functional.pad(drawn.words, (0, 3)))
     losses = []
     for each in (drawn, padded):
         torch.manual_seed(0)
@@ -133,7 +133,7 @@ def test_a_step_never_reads_a_value_off_the_device(name):
 def test_equal_rewards_give_no_gradient(name):
     triples, words = chatter(1)
     match = game(name, triples, words)
-    same = Sample(whole_batch(triples), torch.tensor([[5, 6, END]] * 8))
+    same = as_sampled(match, whole_batch(triples), torch.tensor([[5, 6, END]] * 8))
     assert gradient(match.policy_loss(same, {}), match.generator).abs().max() < 1e-3
 
 
@@ -176,12 +176,30 @@ def test_a_collapsed_generator_stops_training(limits, cause):
 @given(st.integers(1, 200), st.integers(1, 70))
 def test_each_epoch_has_every_triple_and_any_step_can_be_drawn_afresh(count, size):
     triples, _ = chatter(count)
-    batches, afresh = (
-        Batches(triples, size, ("response", "query"), 0, torch.device("cpu")) for _ in range(2)
-    )
+    batches, afresh = (Batches(triples, size, "query", 0, torch.device("cpu")) for _ in range(2))
     steps = range(batches.per_epoch, 2 * batches.per_epoch)
     assert {row for step in steps for row in batches[step].rows} == set(range(count))
     assert list(afresh[steps[-1]].rows) == list(batches[steps[-1]].rows)
+
+
+@pytest.mark.parametrize("role", COLUMNS)
+def test_pretraining_batches_have_like_sources_and_mixed_targets(role, monkeypatch):
+    triples, words = chatter(1024)
+    step = mock.Mock(wraps=likelihood.likelihood_step)
+    monkeypatch.setattr(likelihood, "likelihood_step", step)
+    settings = changed(PARAMS.quick.pretrain, epochs=1, batch=32, valid_triples=8)
+    pretrain(network(len(words)), role, triples, triples, settings, 0)
+
+    def share_of_spread(column):
+        lengths = getattr(triples, column).lengths
+        return (
+            np.mean([lengths[call.args[3].rows].std() for call in step.call_args_list])
+            / lengths.std()
+        )
+
+    source, target = map(share_of_spread, COLUMNS[role])
+    assert source < 0.2
+    assert target > 0.9
 
 
 @given(st.lists(st.integers(0, 4), min_size=2).filter(lambda ids: len(set(ids)) > 1))

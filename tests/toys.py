@@ -14,7 +14,7 @@ from posterior_gan.params import load_params
 from posterior_gan.params.schema import Own
 from posterior_gan.training.adversarial import Game
 from posterior_gan.training.batches import Batch
-from posterior_gan.training.rewards.base import Parts
+from posterior_gan.training.rewards.base import Parts, Sample
 from posterior_gan.training.rewards.build import build_reward
 
 # The settings that users edit most, so that the tests pass whatever this checkout is set to run.
@@ -87,3 +87,9 @@ def game(name, triples, words, networks=None, system=None, hardware=CPU, **setti
     pretrained = networks | {"generator": copy.deepcopy(networks["generator"])}
     reward = build_reward(block, Parts(networks["generator"], pretrained.get, hardware, 2.0))
     return Game(networks["generator"], reward, block, settings, triples, seed=0)
+
+
+def as_sampled(match, batch, words, given=0):
+    """These words, as if the game's generator had drawn them."""
+    memory, temperature = match.generator.encode(batch.query), match.system.temperature
+    return Sample(batch, words, match.generator, memory, temperature, given)

@@ -3,11 +3,10 @@
 import sys
 
 import torch
-from toys import REWARDED, chatter, game, random_rows
+from toys import REWARDED, as_sampled, chatter, game, random_rows
 
 from posterior_gan.training import distributed
 from posterior_gan.training.likelihood import likelihood_step
-from posterior_gan.training.rewards.base import Sample
 
 
 def updates():
@@ -20,9 +19,9 @@ def updates():
         for learner in learners.values():  # Adam would hide a gradient of the wrong size.
             learner.optimiser = torch.optim.SGD(learner.network.parameters())
 
-        def fixed(batch, samples):
+        def fixed(batch, samples, match=match):
             bank = random_rows(40 * samples, size=len(words)).view(40, samples, -1)
-            return Sample(batch, bank[batch.rows].flatten(0, 1))
+            return as_sampled(match, batch, bank[batch.rows].flatten(0, 1))
 
         measures = match.update(match.lessons[0], 0.01, fixed(match.prompts[0], 3))
         measures |= match.reward.learn(fixed(match.contests[0], 1), 0.1)

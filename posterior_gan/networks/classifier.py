@@ -6,7 +6,14 @@ from torch.nn import functional
 
 from posterior_gan.corpus.vocabulary import PAD, TURN
 from posterior_gan.networks.hardware import may_look
-from posterior_gan.networks.layers import Network, State, after_start, at_place, run_lstm
+from posterior_gan.networks.layers import (
+    Network,
+    State,
+    after_start,
+    at_place,
+    run_lstm,
+    without_padding,
+)
 from posterior_gan.params.schema import TURNS
 
 
@@ -25,7 +32,7 @@ class Classifier(Network):
         turns = split_turns(query)
         lengths = (turns != PAD).sum(2)
         with self.autocast():
-            states, _ = run_lstm(self.words, self.embedding(turns.flatten(0, 1)))
+            states = self._read(turns.flatten(0, 1))
             vectors = at_place(states, (lengths.flatten() - 1).clamp_min(0))
             output = cell = torch.zeros_like(vectors[: len(query)])
             for turn, vector in enumerate(vectors.view(len(query), TURNS, -1).unbind(1)):
@@ -40,14 +47,18 @@ class Classifier(Network):
         `response` may hold several consecutive rows for each query.
         """
         with self.autocast():
-            states, _ = run_lstm(self.words, self.embedding(after_start(response)))
+            states = self._read(after_start(response))
             return self._log_odds(query, states.flatten(0, 1)).view(len(response), -1)
 
     def log_odds(self, query: State, response: Tensor) -> Tensor:
         """Log-odds of human for each whole response: [rows, words] -> [rows]."""
         with self.autocast():
-            states, _ = run_lstm(self.words, self.embedding(after_start(response)))
+            states = self._read(after_start(response))
             return self._log_odds(query, at_place(states, (response != PAD).sum(1)))
+
+    def _read(self, words: Tensor) -> Tensor:
+        """The lower LSTM's states: [rows, words] -> [rows, words, width]."""
+        return without_padding(words, lambda _, part: run_lstm(self.words, self.embedding(part))[0])
 
     def _log_odds(self, query: State, vectors: Tensor) -> Tensor:
         output, cell = (part.repeat_interleave(len(vectors) // len(part), 0) for part in query)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from posterior_gan.corpus.encoded import EncodedTriples
-from posterior_gan.corpus.vocabulary import PAD, UNKNOWN
+from posterior_gan.corpus.vocabulary import UNKNOWN
 from posterior_gan.networks import decoding
 from posterior_gan.networks.seq2seq import Seq2Seq
 from posterior_gan.params.schema import Adversarial
@@ -108,7 +108,7 @@ class Game:
         words = decoding.sample(
             self.generator, memory.repeat(samples), noise, temperature, prefix=prefix
         )
-        return Sample(batch, words, given, memory)
+        return Sample(batch, words, self.generator, memory, temperature, given)
 
     def update(self, lesson: Batch, rate: float, sample: Sample | None = None) -> Measures:
         """One optimiser step: teacher forcing on `lesson`, and `sample`'s policy gradient."""
@@ -131,12 +131,10 @@ class Game:
         with torch.no_grad():
             advantages, scores = self.reward.advantages(sample)
             advantages = unit_spread(advantages, sample.chosen)
-        memory = sample.memory or self.generator.encode(sample.batch.query)
-        log_probs = self.generator.log_probs(memory, sample.words, policy.temperature)
         taught = ~sample.chosen & (sample.words != UNKNOWN)  # The policy cannot say UNKNOWN.
         credit = policy.reward_weight * advantages + policy.teacher_weight * taught
-        loss = batch_share(-credit * log_probs, sample.words != PAD)
-        entropy = batch_mean(-log_probs, sample.chosen)
+        loss = batch_share(-credit * sample.log_probs, sample.real)
+        entropy = batch_mean(-sample.log_probs, sample.chosen)
         measures.update(scores, policy_loss=total(loss), entropy=entropy)
         return loss
 

@@ -26,8 +26,7 @@ class AdverReward(Reward):
 
     def __init__(self, settings: Adver, parts: Parts) -> None:
         super().__init__(settings, parts)
-        self.generator = parts.generator
-        size = (self.generator.shape.width, len(self.generator.bias))
+        size = (parts.generator.shape.width, len(parts.generator.bias))
         self.classifier, self.baseline = Classifier(*size), Classifier(*size)
         for name, network in (("classifier", self.classifier), ("baseline", self.baseline)):
             network.place(parts.hardware)
@@ -51,7 +50,6 @@ class AdverReward(Reward):
     def completed_rewards(self, sample: Sample) -> Tensor:
         """Mean P(human) over completions of each word's prefix: -> [rows, words]."""
         words, count = sample.words, self.settings.completions
-        memory = sample.memory or self.generator.encode(sample.batch.query)
         output, cell = self.classifier.encode(sample.batch.query)
         limit = int(sample.batch.triples.response.lengths.max())
         rewards = self.direct_rewards(sample).clone()  # A last word has nothing to complete.
@@ -63,10 +61,10 @@ class AdverReward(Reward):
                     break
             queries = rows // sample.per_query
             completions = decoding.sample(
-                self.generator,
-                memory.select(queries.repeat_interleave(count)),
+                sample.generator,
+                sample.memory.select(queries.repeat_interleave(count)),
                 torch.rand(len(rows) * count, limit, device=words.device),
-                self.settings.temperature,
+                sample.temperature,
                 prefix=words[rows, :length].repeat_interleave(count, 0),
             )
             log_odds = self.classifier.log_odds((output[queries], cell[queries]), completions)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -22,8 +23,16 @@ class Sample:
 
     batch: Batch
     words: Tensor  # [rows, words]
+    generator: Seq2Seq
+    memory: Memory  # The generator's encoding of the queries.
+    temperature: float
     given: int = 0  # Leading words that the curriculum took from the true response.
-    memory: Memory | None = None  # The generator's encoding of the queries, if it is at hand.
+
+    @cached_property
+    def log_probs(self) -> Tensor:
+        """[rows, words]: under the distribution that drew them, with the generator's gradient."""
+        with torch.enable_grad():  # A reward, which runs without gradients, may ask first.
+            return self.generator.log_probs(self.memory, self.words, self.temperature)
 
     @property
     def per_query(self) -> int:

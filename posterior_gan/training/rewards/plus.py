@@ -56,7 +56,7 @@ class PlusReward(Reward):
     def __init__(self, settings: PosteriorPlus, parts: Parts) -> None:
         super().__init__(settings, parts)
         self.forward, self.backward = parts.pretrained("forward"), parts.pretrained("backward")
-        self.generator, self.anchor = parts.generator, parts.pretrained("generator")
+        self.anchor = parts.pretrained("generator")
         if settings.learns:
             self.learners["forward"] = Learner(self.forward, parts.clip)
             self.learners["backward"] = Learner(self.backward, parts.clip)
@@ -98,11 +98,9 @@ class PlusReward(Reward):
 
     def _drift(self, sample: Sample) -> Tensor:
         """How much likelier each word has become since pretraining, in nats: -> [rows, words]."""
-        now, then = (
-            each.log_probs(each.encode(sample.batch.query), sample.words, self.settings.temperature)
-            for each in (self.generator, self.anchor)
-        )
-        return (now - then).clamp(-_MOST_DRIFT, _MOST_DRIFT)
+        memory = self.anchor.encode(sample.batch.query)
+        then = self.anchor.log_probs(memory, sample.words, sample.temperature)
+        return (sample.log_probs.detach() - then).clamp(-_MOST_DRIFT, _MOST_DRIFT)
 
     def learn(self, sample: Sample, rate: float) -> Measures:
         return {f"{role}_loss": self._learn(role, sample, rate) for role in self.learners}
