@@ -1,14 +1,11 @@
 """Relevance against diversity as the sampling temperature rises, averaged over the seeds."""
 
-import io
-
-import matplotlib as mpl
 import pandas as pd
 from matplotlib.figure import Figure
 
 from posterior_gan.common import paths
 from posterior_gan.common.files import read_json
-from posterior_gan.evaluation.report.figures import STYLE, colours, plot_sweep
+from posterior_gan.evaluation.report.figures import colours, plot_sweep, svg
 from study import RUNS
 from study.experiments import SEEDS
 
@@ -33,7 +30,4 @@ def curve() -> str:
             sweep = means[means["system"] == system].to_dict("records")
             plot_sweep(axes, sweep, metric, colour[system])
     figure.legend(figure.axes[0].lines, colour, loc="outside upper center", ncols=4, frameon=False)
-    svg = io.StringIO()
-    with mpl.rc_context(STYLE):
-        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-    return svg.getvalue()
+    return svg(figure)

@@ -16,7 +16,7 @@ _PALETTE = (
     *("#7f7f7f", "#222222", "#0072b2", "#d55e00", "#009e73"),
     *("#cc79a7", "#e69f00", "#56b4e9", "#7b3294", "#8c6d31"),
 )
-STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "report"}  # The same bytes every time.
+_STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "report"}  # The same bytes every time.
 
 
 def colours(names: Sequence[str]) -> dict[str, str]:
@@ -63,6 +63,13 @@ def rewards(points: np.ndarray, examples: Mapping[str, int]) -> str:
     return _image(axes)
 
 
+def svg(figure: Figure) -> str:
+    text = io.StringIO()
+    with mpl.rc_context(_STYLE):
+        figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
+    return text.getvalue()
+
+
 def _axes(size: tuple[float, float], x: str, y: str) -> Axes:
     axes = Figure(size, layout="constrained").add_subplot(xlabel=x, ylabel=y)
     axes.spines[["top", "right"]].set_visible(False)
@@ -72,8 +79,6 @@ def _axes(size: tuple[float, float], x: str, y: str) -> Axes:
 
 
 def _image(axes: Axes) -> str:
-    figure, svg = axes.get_figure(root=True), io.BytesIO()
+    figure = axes.get_figure(root=True)
     assert figure
-    with mpl.rc_context(STYLE):
-        figure.savefig(svg, format="svg", metadata={"Date": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+    return "data:image/svg+xml;base64," + base64.b64encode(svg(figure).encode()).decode()
