@@ -39,11 +39,12 @@ TRIALS = {
         ("seq2seq_control", 1.0),
         ("posterior_gan", 1.0, 1.0),
         ("posterior_gan", 1.0, 3.0),
-        *(
-            (system, *setting)
-            for system in ("adver_reinforce", "adver_regs_partial", "dp_gan")
-            for setting in ((1.0, 1.0), (1.0, 0.3), (0.33, 1.0))
-        ),
+        ("adver_reinforce", 1.0, 1.0),
+        ("adver_reinforce", 0.33, 0.3),
+        ("adver_regs_partial", 1.0, 0.3),
+        ("adver_regs_partial", 0.33, 1.0),
+        ("dp_gan", 1.0, 1.0),
+        ("dp_gan", 0.33, 3.0),
     )
 }
 
