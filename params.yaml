@@ -99,9 +99,9 @@ systems:
     teacher_clip: 3.0
   adver_reinforce:
     reward: classifier
-    learning_rate_scale: 1.0
+    learning_rate_scale: 0.33
     teacher_weight: 1.0
-    reward_weight: 1.0
+    reward_weight: 0.3
     samples: 1
     temperature: 1.0
     curriculum: false
@@ -112,7 +112,7 @@ systems:
     reward: classifier
     learning_rate_scale: 1.0
     teacher_weight: 1.0
-    reward_weight: 1.0
+    reward_weight: 0.3
     samples: 1
     temperature: 1.0
     curriculum: false
@@ -123,7 +123,7 @@ systems:
     reward: classifier
     learning_rate_scale: 1.0
     teacher_weight: 1.0
-    reward_weight: 1.0
+    reward_weight: 0.3
     samples: 1
     temperature: 1.0
     curriculum: false
@@ -132,9 +132,9 @@ systems:
     completions: 1
   dp_gan:
     reward: novelty
-    learning_rate_scale: 1.0
+    learning_rate_scale: 0.33
     teacher_weight: 1.0
-    reward_weight: 1.0
+    reward_weight: 3.0
     samples: 1
     temperature: 1.0
     curriculum: false

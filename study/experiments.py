@@ -38,7 +38,7 @@ TRIALS = {
         ("seq2seq_control", 0.33),
         ("seq2seq_control", 1.0),
         ("posterior_gan", 1.0, 1.0),
-        ("posterior_gan", 1.0, 3.0),
+        ("posterior_gan", 0.33, 3.0),
         ("adver_reinforce", 1.0, 1.0),
         ("adver_reinforce", 0.33, 0.3),
         ("adver_regs_partial", 1.0, 0.3),
@@ -48,7 +48,7 @@ TRIALS = {
     )
 }
 
-# On validation: posterior_gan_plus whole, and then with one part switched off at a time.
+# On validation: posterior_gan_plus whole, and then with one part switched off or on at a time.
 ABLATIONS = {
     name: _only(PLUS, **settings) | _VALID | _BRIEF
     for name, settings in {
@@ -58,6 +58,7 @@ ABLATIONS = {
         "no-repeat-penalties": {"repeat_penalty": 0, "loop_penalty": 0},
         "no-drift-penalty": {"drift_penalty": 0},
         "no-teacher-weights": {"teacher_clip": 0},
+        "learning-discriminators": {"learns": "true"},
     }.items()
 }
 
