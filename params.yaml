@@ -40,7 +40,7 @@ systems:
     reward: pretrained
   seq2seq_control:
     reward: none
-    learning_rate_scale: 1.0
+    learning_rate_scale: 0.33
     teacher_weight: 1.0
   posterior_gan:
     reward: posterior

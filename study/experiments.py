@@ -48,7 +48,7 @@ TRIALS = {
     )
 }
 
-# On validation: posterior_gan_plus whole, and then with one part switched off or on at a time.
+# On validation: posterior_gan_plus whole, and then with one part switched off at a time.
 ABLATIONS = {
     name: _only(PLUS, **settings) | _VALID | _BRIEF
     for name, settings in {
@@ -58,7 +58,6 @@ ABLATIONS = {
         "no-repeat-penalties": {"repeat_penalty": 0, "loop_penalty": 0},
         "no-drift-penalty": {"drift_penalty": 0},
         "no-teacher-weights": {"teacher_clip": 0},
-        "learning-discriminators": {"learns": "true"},
     }.items()
 }
 
