@@ -31,7 +31,8 @@ def gradient(loss, module):
 def test_the_policy_gradient_is_on_the_sampled_words_at_their_temperature():
     triples, words = chatter(2)
     generator = network(len(words), dropout=0.5)
-    match = game("dp_gan", triples, words, {"generator": generator}, {"temperature": 0.7})
+    system = {"temperature": 0.7, "reward_weight": 1.0}
+    match = game("dp_gan", triples, words, {"generator": generator}, system)
     said = torch.tensor([[5, 6, 7, END], [UNKNOWN, END, PAD, PAD]])
     # Of mean square 1 on the four chosen words. Given words and padding must earn nothing.
     advantages = torch.tensor([[99.0, 1, -1, 1], [99, -1, 99, 99]])
