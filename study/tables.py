@@ -22,6 +22,8 @@ _LIMITS = {"repetition": 0.06, "copying": 0.04, "query_overlap": 0.3}
 _ROLES = {
     "seq2seq": "pretrained",
     CONTROL: "more training, no reward",
+    "adver_regs_partial": "the best Adver-REGS, one seed",
+    "dp_gan": "one seed",
     "posterior_gan": "as published",
     PLUS: "this project's",
     "human": "the true responses",
@@ -32,8 +34,7 @@ def headline() -> str:
     found = _test_scores()
     rows = [["DailyDialog", *(f"`{metric}`" for metric in _HEADLINE)]]
     for row, role in _ROLES.items():
-        cells = _numbers({name: each["mean"] for name, each in found[row].items()}, _HEADLINE)
-        rows.append([f"`{row}`, {role}", *cells])
+        rows.append([f"`{row}`, {role}", *_numbers(_means(found[row]), _HEADLINE)])
     return tables.markdown(rows)
 
 
@@ -60,6 +61,16 @@ def systems() -> str:
     for title, metrics in GROUPS.items():
         parts += [f"**{title}**", tables.markdown(tables.with_spread(found, metrics))]
     return "\n\n".join(parts)
+
+
+def first_seed() -> str:
+    """Every system that starts from the first seed's pretrained generator."""
+    found = over_seeds([_run(name) for name in (FIRST_SEED, *OTHERS)])
+    rows = [["system", *_WATCHED]]
+    means = {row: _means(scores) for row, scores in found.items() if row not in REFERENCE_ROWS}
+    for row in sorted(means, key=lambda row: -means[row]["judge_future"]):
+        rows.append([row, *_numbers(means[row], _WATCHED)])
+    return tables.markdown(rows)
 
 
 def claims() -> str:
@@ -147,6 +158,10 @@ def _test_scores() -> dict[str, dict[str, dict[str, Any]]]:
     """Every system, and then the reference rows."""
     found = over_seeds([_run(name) for name in _finished(SEEDS | OTHERS)])
     return dict(sorted(found.items(), key=lambda item: item[0] in REFERENCE_ROWS))
+
+
+def _means(scores: Mapping[str, Mapping[str, Any]]) -> dict[str, float]:
+    return {metric: each["mean"] for metric, each in scores.items()}
 
 
 def _numbers(values: Mapping[str, float], metrics: Iterable[str]) -> list[str]:
