@@ -137,7 +137,7 @@ def replies(count: int = 8, rows: Iterable[str] = (CONTROL, "posterior_gan", PLU
 
 
 def exchange() -> str:
-    return replies(1, (CONTROL, PLUS))
+    return replies(2, (CONTROL, PLUS))
 
 
 def _published(system: str) -> dict[str, float]:
