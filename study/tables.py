@@ -93,13 +93,13 @@ def claims() -> str:
 
 def ablations() -> str:
     rows = [["", *_WATCHED]]
-    rows += [[name, *_numbers(_run(name).summary[PLUS], _WATCHED)] for name in _finished(ABLATIONS)]
+    rows += [[name, *_numbers(_run(name).summary[PLUS], _WATCHED)] for name in ABLATIONS]
     return tables.markdown(rows)
 
 
 def trials() -> str:
     rows = [["system", "rate", "weight", *_HEADLINE]]
-    for name in _finished(TRIALS):
+    for name in TRIALS:
         _, system, rate, *weight = name.split("-")
         rows.append(
             [system, rate, "".join(weight), *_numbers(_run(name).summary[system], _HEADLINE)]
@@ -146,17 +146,13 @@ def _published(system: str) -> dict[str, float]:
     return dict(zip(columns, values, strict=True))
 
 
-def _finished(names: Iterable[str]) -> list[str]:
-    return [name for name in names if (RUNS / name).is_dir()]
-
-
 def _run(name: str) -> Run:
     return Run.load(str(RUNS / name))
 
 
 def _test_scores() -> dict[str, dict[str, dict[str, Any]]]:
     """Every system, and then the reference rows."""
-    found = over_seeds([_run(name) for name in _finished(SEEDS | OTHERS)])
+    found = over_seeds([_run(name) for name in SEEDS | OTHERS])
     return dict(sorted(found.items(), key=lambda item: item[0] in REFERENCE_ROWS))
 
 

@@ -20,8 +20,8 @@ def test_the_manuals_tables_are_those_of_the_runs(page):
     assert write.filled(text) == text, "Run `python -m study.write`."
 
 
-def test_every_kept_run_is_of_an_experiment():
-    assert {folder.name for folder in RUNS.iterdir()} <= set(EXPERIMENTS)
+def test_every_experiment_has_its_run_and_no_other_is_kept():
+    assert {folder.name for folder in RUNS.iterdir()} == set(EXPERIMENTS)
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)
@@ -36,8 +36,9 @@ def test_an_experiment_is_valid_and_tuning_never_reads_the_test_split(name, tmp_
 @pytest.mark.parametrize(("ours", "verdict"), [(0.33, "met"), (0.31, "**missed**")])
 def test_a_target_is_judged_against_the_better_baseline(ours, verdict, tmp_path, monkeypatch):
     monkeypatch.setattr(tables, "RUNS", tmp_path)
+    shutil.copytree(RUNS, tmp_path, dirs_exist_ok=True)
     for name in SEEDS:
-        file = shutil.copytree(RUNS / name, tmp_path / name) / "summary.json"
+        file = tmp_path / name / "summary.json"
         summary = json.loads(file.read_bytes())
         for row, value in (("seq2seq", 0.1), ("seq2seq_control", 0.2), (PLUS, ours)):
             summary[row]["dist_2"] = value
