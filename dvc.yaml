@@ -1,4 +1,4 @@
-# A stage's deps name exactly the code that it imports, and tests/test_stages.py holds them to that.
+# Each stage's script names the same inputs, and tests/test_stages.py holds both to its imports.
 stages:
   download:
     cmd: python -m stages.download
@@ -9,12 +9,9 @@ stages:
       - stages/__init__.py
       - stages/download.py
       - posterior_gan/common
-      - posterior_gan/corpus/dialogue.py
-      - posterior_gan/corpus/downloads.py
-      - posterior_gan/corpus/local.py
-      - posterior_gan/corpus/public.py
-      - posterior_gan/corpus/sources.py
       - posterior_gan/params
+      - posterior_gan/text
+      - posterior_gan/corpus
 
   triples:
     cmd: python -m stages.triples
@@ -32,50 +29,26 @@ stages:
       - stages/__init__.py
       - stages/triples.py
       - posterior_gan/common
-      - posterior_gan/corpus/dialogue.py
-      - posterior_gan/corpus/downloads.py
-      - posterior_gan/corpus/local.py
-      - posterior_gan/corpus/opensubtitles.py
-      - posterior_gan/corpus/own
-      - posterior_gan/corpus/public.py
-      - posterior_gan/corpus/readers.py
-      - posterior_gan/corpus/sheets.py
-      - posterior_gan/corpus/split.py
-      - posterior_gan/corpus/store.py
-      - posterior_gan/corpus/subtitles.py
-      - posterior_gan/corpus/text.py
-      - posterior_gan/corpus/tokens.py
-      - posterior_gan/corpus/triples.py
-      - posterior_gan/corpus/vocabulary.py
       - posterior_gan/params
+      - posterior_gan/text
+      - posterior_gan/corpus
 
   embeddings:
     cmd: python -m stages.embeddings
-    params: [split_seed, language, "${preset}.embeddings"]
+    params: [split_seed, language, coherence.model, "${preset}.embeddings"]
     outs:
       - data/embeddings/initial.npy
       - data/embeddings/vectors.parquet
       - data/embeddings/lexicon.json
-      - data/embeddings/judge
     deps:
       - data/triples
       - data/vectors
       - stages/__init__.py
       - stages/embeddings.py
       - posterior_gan/common
-      - posterior_gan/corpus/dialogue.py
-      - posterior_gan/corpus/downloads.py
-      - posterior_gan/corpus/embeddings.py
-      - posterior_gan/corpus/local.py
-      - posterior_gan/corpus/public.py
-      - posterior_gan/corpus/readable.py
-      - posterior_gan/corpus/store.py
-      - posterior_gan/corpus/tokens.py
-      - posterior_gan/corpus/vector_files.py
-      - posterior_gan/corpus/vectors.py
-      - posterior_gan/corpus/vocabulary.py
-      - posterior_gan/evaluation/judge.py
       - posterior_gan/params
+      - posterior_gan/text
+      - posterior_gan/vectors
 
   pretrain:
     foreach: # Each network, and what it may start from.
@@ -110,25 +83,22 @@ stages:
         - stages/__init__.py
         - stages/pretrain.py
         - posterior_gan/common
-        - posterior_gan/corpus/encoded.py
-        - posterior_gan/corpus/vocabulary.py
-        - posterior_gan/networks/folder.py
-        - posterior_gan/networks/hardware.py
-        - posterior_gan/networks/layers.py
-        - posterior_gan/networks/seq2seq.py
         - posterior_gan/params
-        - posterior_gan/training/batches.py
-        - posterior_gan/training/checkpoints.py
-        - posterior_gan/training/curves.py
-        - posterior_gan/training/distributed.py
-        - posterior_gan/training/learner.py
-        - posterior_gan/training/likelihood.py
+        - posterior_gan/text
+        - posterior_gan/networks
+        - posterior_gan/training
 
   adversarial:
     foreach: ${run}
     do:
       cmd: ${launcher} -m stages.adversarial ${item}
-      params: [seed, device, precision, "${preset}.adversarial", "systems.${item}"]
+      params:
+        - seed
+        - device
+        - precision
+        - systems.${item}
+        - ${preset}.adversarial
+        - ${preset}.systems
       outs:
         - models/${item}
       plots:
@@ -144,33 +114,17 @@ stages:
         - stages/__init__.py
         - stages/adversarial.py
         - posterior_gan/common
-        - posterior_gan/corpus/encoded.py
-        - posterior_gan/corpus/vocabulary.py
-        - posterior_gan/networks/choice.py
-        - posterior_gan/networks/classifier.py
-        - posterior_gan/networks/decoding.py
-        - posterior_gan/networks/folder.py
-        - posterior_gan/networks/hardware.py
-        - posterior_gan/networks/language_model.py
-        - posterior_gan/networks/layers.py
-        - posterior_gan/networks/seq2seq.py
         - posterior_gan/params
-        - posterior_gan/systems.py
-        - posterior_gan/training/adversarial.py
-        - posterior_gan/training/batches.py
-        - posterior_gan/training/checkpoints.py
-        - posterior_gan/training/curves.py
-        - posterior_gan/training/distributed.py
-        - posterior_gan/training/health.py
-        - posterior_gan/training/learner.py
-        - posterior_gan/training/likelihood.py
-        - posterior_gan/training/rewards
+        - posterior_gan/text
+        - posterior_gan/networks
+        - posterior_gan/training
+        - posterior_gan/adversarial
 
   generate:
     foreach: ${run}
     do:
       cmd: python -m stages.generate ${item}
-      params: [seed, generate, evaluate, "${preset}.temperatures"]
+      params: [seed, generate, evaluate.split, "${preset}.temperatures"]
       outs:
         - data/responses/${item}
       deps:
@@ -179,22 +133,19 @@ stages:
         - stages/__init__.py
         - stages/generate.py
         - posterior_gan/common
-        - posterior_gan/corpus/encoded.py
-        - posterior_gan/corpus/vocabulary.py
-        - posterior_gan/networks/choice.py
-        - posterior_gan/networks/decoding.py
-        - posterior_gan/networks/folder.py
-        - posterior_gan/networks/hardware.py
-        - posterior_gan/networks/layers.py
-        - posterior_gan/networks/seq2seq.py
         - posterior_gan/params
-        - posterior_gan/training/batches.py
-        - posterior_gan/training/distributed.py
-        - posterior_gan/training/generation.py
+        - posterior_gan/text
+        - posterior_gan/networks
 
   references:
     cmd: python -m stages.references
-    params: [split_seed, language, evaluate, "${preset}.adversarial_success"]
+    params:
+      - split_seed
+      - language
+      - evaluate.split
+      - coherence
+      - ${preset}.adversarial_success
+      - ${preset}.triples.whole_references
     outs: [data/references]
     deps:
       - data/triples
@@ -202,34 +153,23 @@ stages:
       - stages/__init__.py
       - stages/references.py
       - posterior_gan/common
-      - posterior_gan/corpus/dialogue.py
-      - posterior_gan/corpus/downloads.py
-      - posterior_gan/corpus/encoded.py
-      - posterior_gan/corpus/readable.py
-      - posterior_gan/corpus/store.py
-      - posterior_gan/corpus/vectors.py
-      - posterior_gan/corpus/vocabulary.py
-      - posterior_gan/evaluation/adversary.py
-      - posterior_gan/evaluation/judge.py
-      - posterior_gan/evaluation/lexical.py
-      - posterior_gan/evaluation/names.py
-      - posterior_gan/evaluation/references.py
-      - posterior_gan/evaluation/scorer.py
-      - posterior_gan/evaluation/scores.py
-      - posterior_gan/evaluation/similarity.py
-      - posterior_gan/networks/classifier.py
-      - posterior_gan/networks/hardware.py
-      - posterior_gan/networks/layers.py
       - posterior_gan/params
-      - posterior_gan/training/batches.py
-      - posterior_gan/training/distributed.py
-      - posterior_gan/training/learner.py
+      - posterior_gan/text
+      - posterior_gan/vectors
+      - posterior_gan/networks
+      - posterior_gan/training
+      - posterior_gan/evaluation
 
   evaluate:
     foreach: ${run}
     do:
       cmd: python -m stages.evaluate ${item}
-      params: [language, evaluate, "${preset}.adversarial_success"]
+      params:
+        - language
+        - evaluate.split
+        - coherence
+        - ${preset}.adversarial_success
+        - ${preset}.triples.whole_references
       outs:
         - data/scores/${item}
       deps:
@@ -240,27 +180,37 @@ stages:
         - stages/__init__.py
         - stages/evaluate.py
         - posterior_gan/common
-        - posterior_gan/corpus/dialogue.py
-        - posterior_gan/corpus/downloads.py
-        - posterior_gan/corpus/encoded.py
-        - posterior_gan/corpus/readable.py
-        - posterior_gan/corpus/store.py
-        - posterior_gan/corpus/vectors.py
-        - posterior_gan/corpus/vocabulary.py
-        - posterior_gan/evaluation/adversary.py
-        - posterior_gan/evaluation/judge.py
-        - posterior_gan/evaluation/lexical.py
-        - posterior_gan/evaluation/names.py
-        - posterior_gan/evaluation/scorer.py
-        - posterior_gan/evaluation/scores.py
-        - posterior_gan/evaluation/similarity.py
-        - posterior_gan/networks/classifier.py
-        - posterior_gan/networks/hardware.py
-        - posterior_gan/networks/layers.py
         - posterior_gan/params
-        - posterior_gan/training/batches.py
-        - posterior_gan/training/distributed.py
-        - posterior_gan/training/learner.py
+        - posterior_gan/text
+        - posterior_gan/vectors
+        - posterior_gan/networks
+        - posterior_gan/training
+        - posterior_gan/evaluation
+
+  outside:
+    cmd: python -m stages.outside
+    params:
+      - language
+      - evaluate.split
+      - coherence
+      - ${preset}.adversarial_success
+      - ${preset}.triples.whole_references
+    outs: [data/outside_scores]
+    deps:
+      - data/triples
+      - data/embeddings
+      - data/references
+      - data/outside
+      - stages/__init__.py
+      - stages/outside.py
+      - posterior_gan/common
+      - posterior_gan/params
+      - posterior_gan/text
+      - posterior_gan/corpus
+      - posterior_gan/vectors
+      - posterior_gan/networks
+      - posterior_gan/training
+      - posterior_gan/evaluation
 
   report:
     cmd: python -m stages.report
@@ -277,44 +227,18 @@ stages:
       - data/embeddings
       - data/references
       - data/scores
+      - data/outside_scores
       - models/pretrained
       - metrics/curves
       - metrics/human
       - stages/__init__.py
       - stages/report.py
       - posterior_gan/common
-      - posterior_gan/corpus/dialogue.py
-      - posterior_gan/corpus/encoded.py
-      - posterior_gan/corpus/readable.py
-      - posterior_gan/corpus/store.py
-      - posterior_gan/corpus/tokens.py
-      - posterior_gan/corpus/triples.py
-      - posterior_gan/corpus/vectors.py
-      - posterior_gan/corpus/vocabulary.py
-      - posterior_gan/evaluation/future_scores.py
-      - posterior_gan/evaluation/lexical.py
-      - posterior_gan/evaluation/names.py
-      - posterior_gan/evaluation/report
-      - posterior_gan/evaluation/results.py
-      - posterior_gan/evaluation/scores.py
-      - posterior_gan/evaluation/significance.py
-      - posterior_gan/evaluation/similarity.py
-      - posterior_gan/evaluation/tables.py
-      - posterior_gan/networks/choice.py
-      - posterior_gan/networks/decoding.py
-      - posterior_gan/networks/folder.py
-      - posterior_gan/networks/hardware.py
-      - posterior_gan/networks/layers.py
-      - posterior_gan/networks/seq2seq.py
       - posterior_gan/params
-      - posterior_gan/training/batches.py
-      - posterior_gan/training/checkpoints.py
-      - posterior_gan/training/curves.py
-      - posterior_gan/training/distributed.py
-      - posterior_gan/training/generation.py
-      - posterior_gan/training/learner.py
-      - posterior_gan/training/likelihood.py
-      - posterior_gan/training/rewards/base.py
-      - posterior_gan/training/rewards/maths.py
-      - posterior_gan/training/rewards/plus.py
-      - posterior_gan/training/rewards/posterior.py
+      - posterior_gan/text
+      - posterior_gan/vectors
+      - posterior_gan/networks
+      - posterior_gan/training
+      - posterior_gan/evaluation
+      - posterior_gan/adversarial
+      - posterior_gan/report

@@ -1,7 +1,7 @@
 # Every setting of the pipeline. docs/parameters.md explains each one.
 
 corpus: chitchat # chitchat | dailydialog | opensubtitles | own
-preset: quick # quick | laptop | gpu | paper
+preset: quick # quick | laptop | gpu | paper | lm
 run: [seq2seq, seq2seq_control, posterior_gan, posterior_gan_plus]
 seed: 1
 split_seed: 0
@@ -16,6 +16,11 @@ generate:
 
 evaluate:
   split: valid # test is for a final table only
+  baseline: seq2seq_control # the row that the others are tested against
+
+coherence: # measured under every preset that has a judge
+  model: HuggingFaceTB/SmolLM2-360M
+  items: 1000
 
 device: auto # auto | cpu | cuda
 precision: auto # auto | float32 | bfloat16
@@ -29,6 +34,7 @@ own:
   order_column: null
   day_first: null # for dates such as 01/02/2024
   responder: null # whose turns are responses; null is everyone's
+  encoding: null # such as cp1250; null works it out
   mask: true # e-mail addresses and long numbers
 
 opensubtitles:
@@ -146,10 +152,12 @@ systems:
 quick:
   triples:
     min_turns: 1
-    min_response: 5
+    min_response: 1
     max_response: 20
     max_query: 24
     max_future: 20
+    closing_turns: true
+    whole_references: true
     split_by: dialogue
     sizes: {vocabulary: 3000, train: 60000, valid: 1500, test: 1500}
     corpus_sizes: {}
@@ -196,14 +204,17 @@ quick:
     max_perplexity_ratio: 5.0
   temperatures: []
   adversarial_success: false
+  systems: {}
 
 laptop:
   triples:
     min_turns: 1
-    min_response: 5
+    min_response: 1
     max_response: 30
     max_query: 40
     max_future: 30
+    closing_turns: true
+    whole_references: true
     split_by: dialogue
     sizes: {vocabulary: 4000, train: 180000, valid: 10000, test: 10000}
     corpus_sizes: {}
@@ -250,14 +261,17 @@ laptop:
     max_perplexity_ratio: 5.0
   temperatures: [0.3, 0.5, 0.7, 1.0]
   adversarial_success: true
+  systems: {}
 
 gpu:
   triples:
     min_turns: 1
-    min_response: 5
+    min_response: 1
     max_response: 40
     max_query: 79
     max_future: 79
+    closing_turns: true
+    whole_references: true
     split_by: dialogue
     sizes: {vocabulary: 10000, train: 900000, valid: 50000, test: 50000}
     corpus_sizes: {}
@@ -304,6 +318,7 @@ gpu:
     max_perplexity_ratio: 5.0
   temperatures: [0.3, 0.5, 0.7, 1.0]
   adversarial_success: true
+  systems: {}
 
 paper:
   triples:
@@ -312,6 +327,8 @@ paper:
     max_response: 40
     max_query: 79
     max_future: 79
+    closing_turns: false
+    whole_references: false
     split_by: triple
     sizes: {vocabulary: 20000, train: 28000, valid: 3000, test: 1500}
     corpus_sizes:
@@ -359,3 +376,61 @@ paper:
     max_perplexity_ratio: 5.0
   temperatures: [0.3, 0.5, 0.7, 1.0]
   adversarial_success: true
+  systems: # The papers have one learning rate, and no weight on a reward.
+    seq2seq_control: {learning_rate_scale: 1.0}
+    adver_reinforce: {learning_rate_scale: 1.0, reward_weight: 1.0}
+    adver_regs_mc: {learning_rate_scale: 1.0, reward_weight: 1.0}
+    adver_regs_partial: {learning_rate_scale: 1.0, reward_weight: 1.0}
+    dp_gan: {learning_rate_scale: 1.0, reward_weight: 1.0}
+
+lm:
+  triples: # The limits count the model's own tokens. The rest is as under laptop.
+    min_turns: 1
+    min_response: 1
+    max_response: 40
+    max_query: 64
+    max_future: 32
+    closing_turns: true
+    whole_references: true
+    split_by: dialogue
+    sizes: {vocabulary: 4000, train: 180000, valid: 10000, test: 10000}
+    corpus_sizes: {}
+  embeddings:
+    source: glove
+    width: 50
+    file: null
+    initialise: false
+    judge: sentence-transformers/all-MiniLM-L6-v2
+  model:
+    name: HuggingFaceTB/SmolLM2-135M # on Hugging Face, or a folder
+    revision: null
+    lora: null # a rank, or null to train every weight
+  pretrain:
+    epochs: 1
+    max_steps: 250
+    batch: 8
+    learning_rate: 0.0004
+    schedule: cosine
+    weight_decay: 0.0
+    discriminator_share: 0
+    clip: 1.0
+    log_every: 50
+    valid_triples: 200
+  adversarial:
+    updates: 100
+    batch: 32
+    learning_rate: 0.00005
+    schedule: cosine
+    generator_steps: 5
+    discriminator_steps: 1
+    discriminator_learning_rate: 0.0001
+    warmup_steps: 100
+    warmup_learning_rate: 0.002
+    clip: 1.0
+    log_every: 50
+    valid_triples: 128
+    min_diversity: 0.1
+    max_perplexity_ratio: 5.0
+  temperatures: []
+  adversarial_success: false
+  systems: {}

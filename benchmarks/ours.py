@@ -9,19 +9,19 @@ from benchmarks import timing
 from benchmarks.plain import PlainGame, PlainSeq2Seq
 from benchmarks.timing import BATCH, DECODING_BATCH, DEVICE, REPLY_WORDS, WORK
 from benchmarks.workload import typical
-from posterior_gan.corpus.encoded import EncodedTriples, Sequences
-from posterior_gan.corpus.vocabulary import END, MARKERS, TURN, Vocabulary
+from posterior_gan.adversarial.loop import Game
+from posterior_gan.adversarial.rewards.base import Parts
+from posterior_gan.adversarial.rewards.build import build_reward
+from posterior_gan.adversarial.systems import Rewarded
 from posterior_gan.networks.decoding import greedy
 from posterior_gan.networks.hardware import Hardware, choose_hardware
-from posterior_gan.networks.seq2seq import Seq2Seq
+from posterior_gan.networks.lstm.seq2seq import Seq2Seq
 from posterior_gan.params import load_params
-from posterior_gan.systems import Rewarded
-from posterior_gan.training.adversarial import Game
+from posterior_gan.text.encoded import EncodedTriples, Sequences
+from posterior_gan.text.vocabulary import END, MARKERS, TURN, Vocabulary
 from posterior_gan.training.batches import Batches, to_tensor
 from posterior_gan.training.learner import Learner
 from posterior_gan.training.likelihood import likelihood_step
-from posterior_gan.training.rewards.base import Parts
-from posterior_gan.training.rewards.build import build_reward
 
 
 class Contender:

@@ -4,12 +4,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from posterior_gan.corpus.vocabulary import END, PAD, START
-from posterior_gan.networks.layers import State
-from posterior_gan.networks.seq2seq import Memory, Seq2Seq
-from posterior_gan.training.adversarial import Game
+from posterior_gan.adversarial.loop import Game
+from posterior_gan.adversarial.rewards.base import Sample
+from posterior_gan.networks.lstm.layers import State
+from posterior_gan.networks.lstm.seq2seq import Memory, Seq2Seq
+from posterior_gan.text.vocabulary import END, PAD, START
 from posterior_gan.training.batches import Batch
-from posterior_gan.training.rewards.base import Sample
 
 
 class PlainSeq2Seq(Seq2Seq):

@@ -12,8 +12,8 @@ from benchmarks import workload
 from benchmarks.timing import WORK
 from posterior_gan.common.errors import plain_errors
 from posterior_gan.common.progress import say
-from posterior_gan.evaluation.tables import markdown
 from posterior_gan.networks.hardware import choose_hardware
+from posterior_gan.report.tables import markdown
 
 _ROUNDS = 3  # Against the peers, in turn, so that a slow minute of the machine decides nothing.
 _TORCH = "torch==2.13.0"

@@ -4,21 +4,21 @@ import numpy as np
 
 from benchmarks.timing import BATCH, STEPS, WARMUP, WORK
 from posterior_gan.common.files import write_text
-from posterior_gan.corpus.encoded import EncodedTriples
+from posterior_gan.corpus.cutting import cut_triples
 from posterior_gan.corpus.public import read_dailydialog
 from posterior_gan.corpus.split import divide
-from posterior_gan.corpus.store import distinct_turns, write_triples
-from posterior_gan.corpus.tokens import Tokeniser
-from posterior_gan.corpus.triples import harvest
-from posterior_gan.corpus.vocabulary import Vocabulary
 from posterior_gan.params import load_params
+from posterior_gan.text.encoded import EncodedTriples
+from posterior_gan.text.tokens import Tokeniser
+from posterior_gan.text.triples import distinct_turns, write_triples
+from posterior_gan.text.vocabulary import Vocabulary
 
 
 def prepare() -> None:
     """Write the triples, and for the peers, as text, batches with the least padding there is."""
     params = load_params()
     settings = params.paper.triples
-    found = harvest(read_dailydialog(), Tokeniser(params.tokens), settings)
+    found = cut_triples(read_dailydialog(), Tokeniser(params.tokens), settings)
     splits = divide(found, settings.split_by, settings.sizes, seed=0).splits
     train = splits["train"]
     vocabulary = Vocabulary.commonest(distinct_turns(train), settings.sizes.vocabulary)

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from posterior_gan.common.errors import UserError
-from posterior_gan.corpus.encoded import Sequences
-from posterior_gan.corpus.readable import readable
-from posterior_gan.corpus.tokens import Tokeniser
-from posterior_gan.corpus.triples import last_tokens
 from posterior_gan.networks.folder import TrainedModel
+from posterior_gan.networks.generation import respond
 from posterior_gan.params.schema import Decoding
-from posterior_gan.training.generation import respond
+from posterior_gan.text.encoded import Sequences
+from posterior_gan.text.limits import last_tokens
+from posterior_gan.text.tokens import Tokeniser
 
 Conversation = str | Sequence[str]  # One turn, or several with the latest last.
 
@@ -48,7 +47,7 @@ class Chatbot:
         queries = Sequences.of(map(self._encode, conversations))
         said = respond(self._model, queries, self._decoding, self._seed)
         self._seed += 1  # Or every sampled reply in a chat would use the same draws.
-        return [readable(response, self.card.tokeniser.language) for response in said]
+        return said
 
     def _encode(self, conversation: Conversation) -> list[int]:
         turns = [conversation] if isinstance(conversation, str) else conversation

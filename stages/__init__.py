@@ -2,24 +2,40 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from posterior_gan.common.errors import UserError, plain_errors
 from posterior_gan.common.files import file_digest, value_digest
-from posterior_gan.params import PARAMS, Params, load_params
+from posterior_gan.params import Params, load_params
+
+# What a stage reads, as dvc.yaml has it: keys of params.yaml, and files or folders.
+Inputs = Iterable[str | Path]
+# In a folder, anything else is a stray of some other program, such as .DS_Store.
+_OURS = (".py", ".html", ".json", ".jsonl", ".csv", ".parquet", ".npy", ".safetensors")
+
+
+def code(*folders: str) -> list[Path]:
+    """These folders of the package, and the two that every stage imports."""
+    return [Path("posterior_gan", folder) for folder in ("common", "params", *folders)]
+
+
+def _files(path: Path) -> Iterator[Path]:
+    if path.is_file():
+        yield path
+    for each in path.rglob("[!.]*"):
+        if each.suffix in _OURS and each.is_file():
+            yield each
+
 
 # Taken now, before a stage spends seconds importing the code that it will run.
 _CODE_AT_START = {
     path.as_posix(): file_digest(path)
     for folder in ("posterior_gan", "stages")
-    for path in Path(folder).rglob("*.py")
-    if path.is_file()
+    for path in _files(Path(folder))
 }
 
 
@@ -30,44 +46,39 @@ class Job:
     resume: Path  # A place for a checkpoint, which no other code, data or parameters share.
 
 
-def run(name: str, main: Callable[[Job], None]) -> None:
-    with plain_errors():
-        item = "".join(sys.argv[1:2])
-        params = load_params()
-        before = _inputs(name, item, params)
-        before |= {path: _CODE_AT_START[path] for path in before.keys() & _CODE_AT_START}
-        folder = Path(os.environ.get("DVC_ROOT", ".")) / ".resume"
-        job = Job(params, item, folder / f"{name}-{item}-{value_digest(before)}.pt")
-        main(job)
-        # DVC hashes a stage's inputs after it ends, and would credit these results to the new ones.
-        after = _inputs(name, item, params)
-        if changed := [key for key in before if after.get(key) != before[key]]:
-            raise UserError(f"{', '.join(changed)} changed while {name} ran. Run it again.")
-        job.resume.unlink(missing_ok=True)
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    main: Callable[[Job], None]
+    inputs: Callable[[Params, str], Inputs]
+    items: Callable[[Params], Collection[str]] | None = None
 
+    def run(self) -> None:
+        with plain_errors():
+            item, params = "".join(sys.argv[1:2]), load_params()
+            if self.items and item not in (items := self.items(params)):
+                raise UserError(f"Usage: python -m stages.{self.name} {{{','.join(items)}}}")
+            before = self._state(params, item)
+            before |= {path: _CODE_AT_START[path] for path in before.keys() & _CODE_AT_START}
+            folder = Path(os.environ.get("DVC_ROOT", ".")) / ".resume"
+            job = Job(params, item, folder / f"{self.name}-{item}-{value_digest(before)}.pt")
+            self.main(job)
+            # DVC hashes inputs after a stage ends, and would credit these results to the new ones.
+            after = self._state(load_params(), item)
+            if changed := [key for key in before if after.get(key) != before[key]]:
+                raise UserError(
+                    f"{', '.join(changed)} changed while {self.name} ran. Run it again."
+                )
+            job.resume.unlink(missing_ok=True)
 
-def _inputs(name: str, item: str, params: Params) -> dict[str, Any]:
-    """The checksum or the value of everything that dvc.yaml says the stage depends on."""
-    text = Path("dvc.yaml").read_text(encoding="utf-8")
-    stage = yaml.safe_load(text)["stages"][name]
-    fields: dict[str, str] = {"preset": params.preset, "corpus": params.corpus}
-    fields["evaluate.split"] = params.evaluate.split
-    if items := stage.get("foreach"):
-        items = {system: system for system in params.systems} if items == "${run}" else items
-        if item not in items:
-            raise UserError(f"Usage: python -m stages.{name} {{{','.join(items)}}}")
-        fields["item"] = items[item]
-    for key, value in fields.items():
-        text = text.replace(f"${{{key}}}", value)
-    stage = yaml.safe_load(text)["stages"][name]
-    stage = stage.get("do", stage)
-
-    values = yaml.safe_load(PARAMS.read_bytes())
-    inputs: dict[str, Any] = {"processes": os.environ.get("WORLD_SIZE")}
-    for key in stage.get("params", ()):
-        inputs[key] = reduce(lambda section, part: section.get(part, {}), key.split("."), values)
-    for dependency in map(Path, stage["deps"]):
-        for path in (dependency, *dependency.rglob("*")):
-            if path.is_file() and "__pycache__" not in path.parts:
-                inputs[path.as_posix()] = file_digest(path)
-    return inputs
+    def _state(self, params: Params, item: str) -> dict[str, Any]:
+        """The value or the checksum of each input."""
+        values = params.model_dump(mode="json")
+        state: dict[str, Any] = {"processes": os.environ.get("WORLD_SIZE")}
+        scripts = (Path("stages", f"{name}.py") for name in ("__init__", self.name))
+        for each in (*self.inputs(params, item), *scripts):
+            if isinstance(each, str):
+                state[each] = reduce(dict.__getitem__, each.split("."), values)
+            else:
+                state |= {path.as_posix(): file_digest(path) for path in _files(each)}
+        return state

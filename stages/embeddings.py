@@ -6,12 +6,22 @@ import numpy as np
 
 from posterior_gan.common import paths
 from posterior_gan.common.files import write_json
-from posterior_gan.corpus.embeddings import frequent_words, get_vectors
-from posterior_gan.corpus.store import distinct_turns, read_triples
-from posterior_gan.corpus.tokens import Tokeniser
-from posterior_gan.corpus.vocabulary import Vocabulary
+from posterior_gan.common.local import files_under
 from posterior_gan.evaluation.judge import fetch_judge
-from stages import Job, run
+from posterior_gan.params import Params
+from posterior_gan.text.tokens import Tokeniser
+from posterior_gan.text.triples import distinct_turns, read_triples
+from posterior_gan.text.vocabulary import Vocabulary
+from posterior_gan.vectors.sources import frequent_words, get_vectors
+from stages import Inputs, Job, Stage, code
+
+
+def inputs(params: Params, item: str) -> Inputs:
+    return (
+        *("split_seed", "language", "coherence.model", f"{params.preset}.embeddings"),
+        *(paths.TRIPLES, *files_under(paths.OWN_VECTORS)),
+        *code("text", "vectors"),
+    )
 
 
 def main(job: Job) -> None:
@@ -41,5 +51,7 @@ def main(job: Job) -> None:
     write_json(paths.LEXICON, lexicon)
 
 
+STAGE = Stage("embeddings", main, inputs)
+
 if __name__ == "__main__":
-    run("embeddings", main)
+    STAGE.run()

@@ -4,8 +4,17 @@ import pandas as pd
 
 from posterior_gan.common import paths
 from posterior_gan.common.files import write_json
-from posterior_gan.evaluation.scorer import Scorer
-from stages import Job, run
+from posterior_gan.evaluation.scorer import Scorer, scoring_keys
+from posterior_gan.params import Params
+from stages import Inputs, Job, Stage, code
+
+
+def inputs(params: Params, item: str) -> Inputs:
+    return (
+        *scoring_keys(params),
+        *(paths.TRIPLES, paths.EMBEDDINGS, paths.REFERENCES, paths.RESPONSES / item),
+        *code("text", "vectors", "networks", "training", "evaluation"),
+    )
 
 
 def main(job: Job) -> None:
@@ -14,8 +23,10 @@ def main(job: Job) -> None:
     write_json(folder / "sweep.json", scorer.sweep(pd.read_parquet(source / "sweep.parquet")))
     generated = pd.read_parquet(source / "responses.parquet")
     scores = scorer.score(list(generated["response"]))
-    scores.assign(surprise=generated["surprise"]).to_parquet(paths.scores(job.item))
+    scores.assign(**generated[["surprise", "surprise_tokens"]]).to_parquet(paths.scores(job.item))
 
+
+STAGE = Stage("evaluate", main, inputs, lambda params: params.systems)
 
 if __name__ == "__main__":
-    run("evaluate", main)
+    STAGE.run()

@@ -4,13 +4,22 @@ import numpy as np
 import pandas as pd
 
 from posterior_gan.common import paths
-from posterior_gan.corpus.encoded import Sequences
 from posterior_gan.networks.folder import TrainedModel
+from posterior_gan.networks.generation import respond, total_surprise
 from posterior_gan.networks.hardware import choose_hardware
-from posterior_gan.training.generation import respond, total_surprise
-from stages import Job, run
+from posterior_gan.params import Params
+from posterior_gan.text.encoded import Sequences
+from stages import Inputs, Job, Stage, code
 
 _SWEEP_SIZE = 1000
+
+
+def inputs(params: Params, item: str) -> Inputs:
+    return (
+        *("seed", "generate", "evaluate.split", f"{params.preset}.temperatures"),
+        *(paths.triples(params.evaluate.split), paths.MODELS / item),
+        *code("text", "networks"),
+    )
 
 
 def main(job: Job) -> None:
@@ -25,9 +34,9 @@ def main(job: Job) -> None:
     responses = respond(model, queries, params.generate, params.seed)
     surprise = total_surprise(model.network, queries, references)
     folder.mkdir(parents=True, exist_ok=True)
-    pd.DataFrame({"response": responses, "surprise": surprise}).to_parquet(
-        folder / "responses.parquet"
-    )
+    pd.DataFrame(
+        {"response": responses, "surprise": surprise, "surprise_tokens": references.lengths}
+    ).to_parquet(folder / "responses.parquet")
 
     rows = np.sort(np.random.default_rng(0).permutation(len(queries))[:_SWEEP_SIZE])
     sweep = []
@@ -40,5 +49,7 @@ def main(job: Job) -> None:
     pd.DataFrame(sweep, columns=columns).to_parquet(folder / "sweep.parquet")
 
 
+STAGE = Stage("generate", main, inputs, lambda params: params.systems)
+
 if __name__ == "__main__":
-    run("generate", main)
+    STAGE.run()

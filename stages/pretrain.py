@@ -1,22 +1,33 @@
 """Train the generator, or one of the two discriminators, by likelihood."""
 
-from typing import cast
+from typing import cast, get_args
 
 import numpy as np
 import torch
 
 from posterior_gan.common import paths
 from posterior_gan.common.progress import say
-from posterior_gan.corpus.encoded import EncodedTriples
-from posterior_gan.corpus.vocabulary import Vocabulary
 from posterior_gan.networks.folder import Card, Role, TrainedModel
 from posterior_gan.networks.hardware import choose_hardware
-from posterior_gan.networks.seq2seq import Seq2Seq
+from posterior_gan.networks.lstm.seq2seq import Seq2Seq
+from posterior_gan.params import Params
+from posterior_gan.text.encoded import EncodedTriples
+from posterior_gan.text.vocabulary import Vocabulary
 from posterior_gan.training import distributed
 from posterior_gan.training.batches import seed_torch
 from posterior_gan.training.checkpoints import Checkpoint
 from posterior_gan.training.likelihood import continued_share, pretrain
-from stages import Job, run
+from stages import Inputs, Job, Stage, code
+
+
+def inputs(params: Params, item: str) -> Inputs:
+    return (
+        *("corpus", "seed", "language", "own.mask", "device", "precision"),
+        *(f"{params.preset}.{key}" for key in ("triples", "model", "pretrain")),
+        *(paths.triples("train"), paths.triples("valid"), paths.VOCABULARY),
+        paths.INITIAL_VECTORS if item == "generator" else paths.PRETRAINED / "generator",
+        *code("text", "networks", "training"),
+    )
 
 
 def main(job: Job) -> None:
@@ -43,5 +54,7 @@ def main(job: Job) -> None:
             curves.save(paths.pretrain_curves(role))
 
 
+STAGE = Stage("pretrain", main, inputs, lambda _: get_args(Role))
+
 if __name__ == "__main__":
-    run("pretrain", main)
+    STAGE.run()

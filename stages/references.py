@@ -6,8 +6,17 @@ import pandas as pd
 from posterior_gan.common import paths
 from posterior_gan.common.progress import bar
 from posterior_gan.evaluation.references import reference_responses
-from posterior_gan.evaluation.scorer import Scorer
-from stages import Job, run
+from posterior_gan.evaluation.scorer import Scorer, scoring_keys
+from posterior_gan.params import Params
+from stages import Inputs, Job, Stage, code
+
+
+def inputs(params: Params, item: str) -> Inputs:
+    return (
+        *("split_seed", *scoring_keys(params)),
+        *(paths.TRIPLES, paths.EMBEDDINGS),
+        *code("text", "vectors", "networks", "training", "evaluation"),
+    )
 
 
 def main(job: Job) -> None:
@@ -21,5 +30,7 @@ def main(job: Job) -> None:
         scorer.score(responses).to_parquet(paths.REFERENCES / f"{row}.parquet")
 
 
+STAGE = Stage("references", main, inputs)
+
 if __name__ == "__main__":
-    run("references", main)
+    STAGE.run()

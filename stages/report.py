@@ -2,9 +2,18 @@
 
 from posterior_gan.common import paths
 from posterior_gan.common.files import write_text
-from posterior_gan.evaluation.report.page import render_page, render_replies
-from posterior_gan.evaluation.results import Results
-from stages import Job, run
+from posterior_gan.params import PARAMS, Params
+from posterior_gan.report.page import render_page, render_replies
+from posterior_gan.report.results import Results
+from stages import Inputs, Job, Stage, code
+
+
+def inputs(params: Params, item: str) -> Inputs:
+    return (
+        *(PARAMS, paths.TRIPLES, paths.EMBEDDINGS, paths.REFERENCES, paths.SCORES),
+        *(paths.OUTSIDE_SCORES, paths.PRETRAINED, paths.CURVES, paths.HUMAN_RANKS.parent),
+        *code("text", "vectors", "networks", "training", "evaluation", "adversarial", "report"),
+    )
 
 
 def main(job: Job) -> None:
@@ -14,5 +23,7 @@ def main(job: Job) -> None:
     write_text(paths.REPLIES, render_replies(results))
 
 
+STAGE = Stage("report", main, inputs)
+
 if __name__ == "__main__":
-    run("report", main)
+    STAGE.run()

@@ -6,23 +6,33 @@ from collections import Counter
 from posterior_gan.common import paths
 from posterior_gan.common.files import write_json
 from posterior_gan.common.progress import bar, say
+from posterior_gan.corpus.cutting import cut_triples
 from posterior_gan.corpus.readers import read_corpus
 from posterior_gan.corpus.split import divide
-from posterior_gan.corpus.store import distinct_turns, write_triples
-from posterior_gan.corpus.tokens import Tokeniser
-from posterior_gan.corpus.triples import harvest
-from posterior_gan.corpus.vocabulary import Vocabulary
-from stages import Job, run
+from posterior_gan.params import Params
+from posterior_gan.text.tokens import Tokeniser
+from posterior_gan.text.triples import distinct_turns, write_triples
+from posterior_gan.text.vocabulary import Vocabulary
+from stages import Inputs, Job, Stage, code
+
+
+def inputs(params: Params, item: str) -> Inputs:
+    return (
+        *("corpus", "split_seed", "language", "own", "opensubtitles", f"{params.preset}.triples"),
+        paths.DOWNLOAD,
+        *code("text", "corpus"),
+    )
 
 
 def main(job: Job) -> None:
     params, sizes, settings = job.params, job.params.sizes, job.params.chosen.triples
     skipped: Counter[str] = Counter()
-    found = harvest(
+    found = cut_triples(
         bar(read_corpus(params, skipped), desc="triples", unit=" dialogues"),
         Tokeniser(params.tokens),
         settings,
         responders=params.own.responders if params.corpus == "own" else (),
+        masked=params.tokens.mask,
         # Only films are read in a random order, so only there is a first part a fair sample.
         enough=sizes.total if params.corpus == "opensubtitles" else math.inf,
     )
@@ -37,5 +47,7 @@ def main(job: Job) -> None:
     say(division.describe())
 
 
+STAGE = Stage("triples", main, inputs)
+
 if __name__ == "__main__":
-    run("triples", main)
+    STAGE.run()

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from posterior_gan.common import paths
 from posterior_gan.common.files import read_json
-from posterior_gan.evaluation.report.figures import colours, plot_sweep, svg
+from posterior_gan.report.figures import colours, plot_sweep, svg
 from study import RUNS
 from study.experiments import SEEDS
 

@@ -6,11 +6,10 @@ from typing import Any
 
 from posterior_gan.common import paths
 from posterior_gan.common.files import read_json
-from posterior_gan.evaluation import tables
 from posterior_gan.evaluation.names import CONTROL, GROUPS
-from posterior_gan.evaluation.report import published
-from posterior_gan.evaluation.runs import Run, over_seeds
 from posterior_gan.params.schema import REFERENCE_ROWS
+from posterior_gan.report import published, tables
+from posterior_gan.report.runs import Run, over_seeds
 from study import REPLIES, RUNS
 from study.experiments import ABLATIONS, FIRST_SEED, LEAKING, OTHERS, PLUS, SEEDS, TRIALS
 

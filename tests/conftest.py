@@ -9,9 +9,10 @@ from hypothesis import settings
 from projects import make_project, run_pipeline
 from toys import PARAMS
 
+from posterior_gan.adversarial.rewards import adver
 from posterior_gan.cli import main
-from posterior_gan.networks import classifier, decoding, layers, seq2seq
-from posterior_gan.training.rewards import adver
+from posterior_gan.networks import decoding
+from posterior_gan.networks.lstm import classifier, layers, seq2seq
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 # Every stage checks the systems' settings, but only one acts on them.
-CHECKED_ONLY = "posterior_gan/systems.py"
+CHECKED_ONLY = "posterior_gan/adversarial/systems.py"
 
 
 def code_of(stage):

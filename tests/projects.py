@@ -16,7 +16,6 @@ from unittest import mock
 import yaml
 from toys import USUAL
 
-import stages
 from posterior_gan.project.template import write_project
 
 SECRET = "zanzibarquokka"  # In every message, speaker's name and file name of the corpus.
@@ -73,12 +72,14 @@ def set_params(folder, changes):
 def run_stage(folder, name, item=""):
     """In this process, which saves the seconds that imports take."""
     with contextlib.chdir(folder), mock.patch.object(sys, "argv", ["stage", item]):
-        stages.run(name, importlib.import_module(f"stages.{name}").main)
+        importlib.import_module(f"stages.{name}").STAGE.run()
 
 
 def run_pipeline(folder):
     systems = yaml.safe_load((folder / "params.yaml").read_bytes())["run"]
     for name, stage in yaml.safe_load((folder / "dvc.yaml").read_bytes())["stages"].items():
+        if not (folder / f"stages/{name}.py").exists():
+            continue
         items = stage.get("foreach", [""])
         for item in systems if items == "${run}" else items:
             run_stage(folder, name, item)

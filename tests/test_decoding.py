@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from toys import PARAMS, changed, network, random_rows
 
-from posterior_gan.corpus.vocabulary import END, PAD, START, TURN, UNKNOWN
 from posterior_gan.networks import choice
 from posterior_gan.networks.decoding import beam_search, decode, greedy, sample
+from posterior_gan.text.vocabulary import END, PAD, START, TURN, UNKNOWN
 
 METHODS = ["greedy", "beam", "sample"]
 

@@ -23,13 +23,13 @@ def edit(path, old, new):
 def test_the_example_reward_trains_a_generator(project):
     settings, reward, case = blocks("extending.md", "python")
     edit(
-        "posterior_gan/systems.py",
+        "posterior_gan/adversarial/systems.py",
         "System = Annotated[",
         f"{settings}\nSystem = Annotated[Length |",
     )
-    Path("posterior_gan/training/rewards/length.py").write_text(reward)
-    build = "posterior_gan/training/rewards/build.py"
-    edit(build, "def build", "from posterior_gan.training.rewards.length import *\ndef build")
+    Path("posterior_gan/adversarial/rewards/length.py").write_text(reward)
+    build = "posterior_gan/adversarial/rewards/build.py"
+    edit(build, "def build", "from posterior_gan.adversarial.rewards.length import *\ndef build")
     edit(build, "match system:\n", "match system:\n" + textwrap.indent(case, " " * 8))
     terse = yaml.safe_load(blocks("extending.md", "yaml")[0])["terse"] | {"teacher_weight": 0}
     faster = {"updates": 40, "log_every": 10, "learning_rate": 0.005, "max_perplexity_ratio": 99}

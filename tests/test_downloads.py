@@ -10,8 +10,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from posterior_gan.common.downloads import Download, Member, fetch, open_member
 from posterior_gan.common.errors import UserError
-from posterior_gan.corpus.downloads import Download, Member, fetch, open_member
 from posterior_gan.evaluation import judge
 
 TEXT = b"some words " * 30_000

@@ -65,7 +65,7 @@ def test_decoding_retrains_nothing_and_a_dropped_system_leaves_the_table(repo):
 
 
 def test_editing_a_reward_redoes_no_pretraining(repo):
-    with (repo / "posterior_gan/training/rewards/adver.py").open("a") as file:
+    with (repo / "posterior_gan/adversarial/rewards/adver.py").open("a") as file:
         file.write("# edited\n")
     assert training(shell(repo, "dvc repro")) == {
         "adversarial@seq2seq",

@@ -7,8 +7,8 @@ import pytest
 import torch
 from toys import PARAMS, REWARDED, changed, encoded, game, network, whole_batch
 
-from posterior_gan.corpus.encoded import EncodedTriples
 from posterior_gan.networks.decoding import greedy, sample
+from posterior_gan.text.encoded import EncodedTriples
 from posterior_gan.training.likelihood import pair_accuracy, pretrain
 
 DULL = "i do not know"

@@ -6,10 +6,11 @@ from torch.testing import assert_close
 from toys import network, random_rows
 
 from benchmarks.plain import PlainSeq2Seq
-from posterior_gan.corpus.vocabulary import END, PAD, TURN
-from posterior_gan.networks import decoding, layers
-from posterior_gan.networks.classifier import Classifier, split_turns
+from posterior_gan.networks import decoding
 from posterior_gan.networks.hardware import CPU, Hardware
+from posterior_gan.networks.lstm import layers
+from posterior_gan.networks.lstm.classifier import Classifier, split_turns
+from posterior_gan.text.vocabulary import END, PAD, TURN
 from posterior_gan.training.likelihood import surprise
 
 

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from toys import PARAMS, changed
 
 from posterior_gan.common.errors import UserError
+from posterior_gan.common.local import files_under
 from posterior_gan.corpus import own, text
-from posterior_gan.corpus.local import files_under
 
 EXPECTED = [["Hi, café? Anyone", "NA", "007"], ["null", "=1+1"]]
 HEADER = ["conversation_id", "speaker", "text", "timestamp"]

@@ -11,9 +11,9 @@ from projects import run_stage, set_params
 
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.files import read_json
-from posterior_gan.corpus.dialogue import Triple
-from posterior_gan.evaluation.ranking.export import export_sheets
-from posterior_gan.evaluation.ranking.ratings import import_ratings, summarise
+from posterior_gan.ranking.export import export_sheets
+from posterior_gan.ranking.ratings import import_ratings, summarise
+from posterior_gan.text.triples import Triple
 
 RESPONSES = {"best": ["=1+1"] * 30, "middling": ["so so\x01"] * 30, "worst": [""] * 30}
 RANKS = {"=1+1": 1, "So so": 2, "(nothing)": 3}

@@ -10,10 +10,10 @@ from torch import tensor
 from torch.testing import assert_close
 from toys import as_sampled, chatter, game, network, whole_batch
 
-from posterior_gan.corpus.vocabulary import END, PAD
-from posterior_gan.networks.classifier import cross_entropy
-from posterior_gan.training.rewards import maths, novelty, plus, posterior
-from posterior_gan.training.rewards.adver import random_prefix_lengths
+from posterior_gan.adversarial.rewards import maths, novelty, plus, posterior
+from posterior_gan.adversarial.rewards.adver import random_prefix_lengths
+from posterior_gan.networks.lstm.classifier import cross_entropy
+from posterior_gan.text.vocabulary import END, PAD
 
 CHOSEN = tensor([[True, True], [True, False]])
 R1, R2 = tensor([-2.0, -4.0]), tensor([[1.0, 2.0], [5.0, 0.0]])

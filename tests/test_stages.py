@@ -18,7 +18,6 @@ from toys import PARAMS
 
 import stages
 from posterior_gan.common.errors import UserError
-from posterior_gan.evaluation.report.published import beside_ours
 from posterior_gan.params import load_params
 from posterior_gan.params.schema import REFERENCE_ROWS
 
@@ -127,25 +126,6 @@ def test_a_discriminator_may_start_from_the_generator(project, share, steps, inh
     assert pd.read_csv("metrics/curves/pretrain/backward.csv")["step"].max() == steps
 
 
-def test_the_report_is_self_contained_and_corpus_text_stays_text(project):
-    split = project / "data/triples/valid.parquet"
-    pd.read_parquet(split).assign(response="so <script>alert(1)</script>").to_parquet(split)
-    run_stage(project, "report")
-    page = (project / "reports/index.html").read_text(encoding="utf-8")
-    assert "&lt;script&gt;alert(1)" in page
-    assert "<script" not in page
-    assert not re.search(r'(src|href)="(?!data:)', page)
-    assert "Plot of greedy" in page  # The temperature sweep.
-
-
-def test_published_tables_stand_beside_ours():
-    tables = beside_ours("dailydialog", {"adver_regs_mc": {"dist_1": 0.5, "bleu_1": 0.1}})
-    assert tables["Table 1"][2][:2] == ["adver_regs, published", "0.0541"]
-    assert tables["Table 1"][3][:2] == ["adver_regs_mc, ours", "0.5000"]
-    assert list(beside_ours("opensubtitles", {})) == ["Table 1"]
-    assert not beside_ours("chitchat", {})
-
-
 def in_stage(monkeypatch, name, item, work):
     monkeypatch.setattr(sys, "argv", ["stage", item])
     stages.run(name, work)
@@ -175,8 +155,8 @@ def test_a_checkpoint_is_named_after_parameters_data_and_code(project, monkeypat
     names.append(name())
     Path("data/triples/vocabulary.json").write_text("[]")
     names.append(name())
-    monkeypatch.delitem(stages._CODE_AT_START, "posterior_gan/networks/layers.py")
-    Path("posterior_gan/networks/layers.py").write_text("")
+    monkeypatch.delitem(stages._CODE_AT_START, "posterior_gan/networks/lstm/layers.py")
+    Path("posterior_gan/networks/lstm/layers.py").write_text("")
     names.append(name())
     Path("models/pretrained/generator/model.json").write_text("{}")
     assert len({*names, name()}) == 5

@@ -12,12 +12,12 @@ from torch.testing import assert_close
 from toys import PARAMS, REWARDED, as_sampled, changed, chatter, game, network, whole_batch
 
 from benchmarks.plain import PlainSeq2Seq
+from posterior_gan.adversarial.loop import given_words, schedule
 from posterior_gan.common.errors import UserError
-from posterior_gan.corpus.encoded import OtherDialogues
-from posterior_gan.corpus.vocabulary import END, PAD, UNKNOWN
 from posterior_gan.networks import hardware
+from posterior_gan.text.encoded import OtherDialogues
+from posterior_gan.text.vocabulary import END, PAD, UNKNOWN
 from posterior_gan.training import likelihood
-from posterior_gan.training.adversarial import given_words, schedule
 from posterior_gan.training.batches import Batches
 from posterior_gan.training.likelihood import COLUMNS, perplexity, pretrain
 

@@ -9,15 +9,15 @@ from hypothesis import strategies as st
 from toys import PARAMS, changed
 
 from posterior_gan.common.errors import UserError
-from posterior_gan.corpus.dialogue import Dialogue, Triple
-from posterior_gan.corpus.encoded import EncodedTriples
-from posterior_gan.corpus.readable import readable
+from posterior_gan.corpus.cutting import cut_triples
+from posterior_gan.corpus.dialogue import Dialogue
 from posterior_gan.corpus.split import divide, near_copy_groups
-from posterior_gan.corpus.store import read_triples, write_triples
-from posterior_gan.corpus.tokens import Tokeniser
-from posterior_gan.corpus.triples import harvest
-from posterior_gan.corpus.vocabulary import MARKERS, Vocabulary
 from posterior_gan.params.schema import Sizes, Tokens
+from posterior_gan.text.encoded import EncodedTriples
+from posterior_gan.text.readable import readable
+from posterior_gan.text.tokens import Tokeniser
+from posterior_gan.text.triples import Triple, read_triples, write_triples
+from posterior_gan.text.vocabulary import MARKERS, Vocabulary
 
 TOKENISE, MASK = (Tokeniser(Tokens(language="en", mask=mask)) for mask in (False, True))
 SETTINGS = PARAMS.gpu.triples
@@ -84,7 +84,7 @@ def test_any_text_gives_single_spaced_tokens_and_no_marker(text):
 def test_triples_are_cut_and_every_drop_is_counted():
     turns = ["a b", "c d e", "f g h i", "no", " ", "j k l", "m n"]
     settings = changed(SETTINGS, min_response=3, max_response=3, max_query=4, max_future=2)
-    found = harvest([Dialogue(turns), Dialogue([*turns[:-1], "M, n!"])], TOKENISE, settings)
+    found = cut_triples([Dialogue(turns), Dialogue([*turns[:-1], "M, n!"])], TOKENISE, settings)
     assert found.units[0] == [
         Triple(0, ["a b"], "c d e", ["f g"]),
         Triple(0, ["b", "c d e"], "f g h", ["no", "j"]),
@@ -101,7 +101,7 @@ def test_triples_are_cut_and_every_drop_is_counted():
 
 def test_only_the_responders_turns_are_responses():
     dialogue = Dialogue([f"turn {n} a b c" for n in range(5)], ["user", "Agent"] * 2 + ["user"])
-    found = harvest([dialogue], str, SETTINGS, responders=["agent"])
+    found = cut_triples([dialogue], str, SETTINGS, responders=["agent"])
     assert [triple.response[:6] for triple in found.units[0]] == ["turn 1", "turn 3"]
 
 
@@ -115,7 +115,7 @@ def corpus(count, seed=0):
 
 
 def split(dialogues, by="dialogue", seed=0, sizes=SIZES):
-    found = harvest(map(Dialogue, dialogues), str, changed(SETTINGS, split_by=by))
+    found = cut_triples(map(Dialogue, dialogues), str, changed(SETTINGS, split_by=by))
     return divide(found, by, sizes, seed)
 
 
@@ -133,13 +133,13 @@ def test_no_dialogue_near_copy_or_pair_is_on_both_sides(seed):
 
 def test_a_canned_phrase_chains_nothing_together():
     greeting = "thank you for calling the help desk how can i help you today"
-    found = harvest((Dialogue([greeting, *turns]) for turns in corpus(100)), str, SETTINGS)
+    found = cut_triples((Dialogue([greeting, *turns]) for turns in corpus(100)), str, SETTINGS)
     assert len(near_copy_groups(found)) == 100
 
 
 def test_a_film_stays_in_one_split():
     dialogues = [Dialogue(turns, group=f"film {n % 12}") for n, turns in enumerate(corpus(120))]
-    splits = divide(harvest(dialogues, str, SETTINGS), "dialogue", SIZES, 0).splits
+    splits = divide(cut_triples(dialogues, str, SETTINGS), "dialogue", SIZES, 0).splits
     films = [{triple.dialogue % 12 for triple in triples} for triples in splits.values()]
     assert sum(map(len, films)) == len(set.union(*films)) == 12
 
@@ -161,7 +161,7 @@ def test_sizes_are_limits_and_nothing_goes_uncounted():
 
 
 def test_reading_stops_once_there_are_enough_triples():
-    assert harvest(map(Dialogue, corpus(300)), str, SETTINGS, enough=30).dialogues < 20
+    assert cut_triples(map(Dialogue, corpus(300)), str, SETTINGS, enough=30).dialogues < 20
 
 
 def test_three_dialogues_split_and_two_say_what_is_needed():

@@ -5,9 +5,9 @@ import pytest
 from gensim.models import KeyedVectors
 
 from posterior_gan.common.errors import UserError
-from posterior_gan.corpus.embeddings import frequent_words, train_vectors
-from posterior_gan.corpus.vector_files import read_vector_file
-from posterior_gan.corpus.vectors import Vectors
+from posterior_gan.vectors.files import read_vector_file
+from posterior_gan.vectors.sources import frequent_words, train_vectors
+from posterior_gan.vectors.table import Vectors
 
 WORDS = ["Tea", "Paris", "tea", "other", "café"]
 MATRIX = np.arange(15, dtype=np.float32).reshape(5, 3) + 0.125

@@ -6,16 +6,16 @@ import numpy as np
 import torch
 from imports import ROOT
 
-from posterior_gan.corpus.encoded import EncodedTriples, Sequences
-from posterior_gan.corpus.vocabulary import END, MARKERS, Vocabulary
+from posterior_gan.adversarial.loop import Game
+from posterior_gan.adversarial.rewards.base import Parts, Sample
+from posterior_gan.adversarial.rewards.build import build_reward
 from posterior_gan.networks.hardware import CPU
-from posterior_gan.networks.seq2seq import Seq2Seq
+from posterior_gan.networks.lstm.seq2seq import Seq2Seq
 from posterior_gan.params import load_params
 from posterior_gan.params.schema import Own
-from posterior_gan.training.adversarial import Game
+from posterior_gan.text.encoded import EncodedTriples, Sequences
+from posterior_gan.text.vocabulary import END, MARKERS, Vocabulary
 from posterior_gan.training.batches import Batch
-from posterior_gan.training.rewards.base import Parts, Sample
-from posterior_gan.training.rewards.build import build_reward
 
 # The settings that users edit most, so that the tests pass whatever this checkout is set to run.
 USUAL = {
@@ -24,12 +24,12 @@ USUAL = {
     "language": "en",
     "launcher": "python",
     "device": "cpu",
-    "evaluate": {"split": "valid"},
+    "evaluate": {"split": "valid", "baseline": "seq2seq_control"},
     "generate": {"method": "greedy", "beam": 5, "temperature": 1.0, "top_p": 1.0, "no_repeat": 0},
     "own": dict.fromkeys(Own.model_fields) | {"mask": True},
 }
 PARAMS = load_params(ROOT / "params.yaml", USUAL)
-REWARDED = [name for name, system in PARAMS.systems.items() if hasattr(system, "reward_weight")]
+REWARDED = [name for name, system in PARAMS.systems.items() if "reward_weight" in system]
 
 
 def changed(section, **values):

@@ -20,11 +20,11 @@ def fetch(
     preset: Annotated[str | None, typer.Option(help="Default: as in params.yaml.")] = None,
 ) -> None:
     """Download the corpus, the word vectors and the judge, for a machine without a network."""
-    from posterior_gan.corpus.downloads import downloads_folder, open_member
-    from posterior_gan.corpus.public import GLOVE
+    from posterior_gan.common.downloads import downloads_folder, open_member
     from posterior_gan.corpus.sources import gather
     from posterior_gan.evaluation.judge import fetch_judge
     from posterior_gan.params import load_params
+    from posterior_gan.vectors.sources import GLOVE
 
     chosen = {"corpus": corpus, "preset": preset}
     params = load_params(overrides={key: value for key, value in chosen.items() if value})

@@ -25,10 +25,10 @@ def export(
     import pandas as pd
 
     from posterior_gan.common.progress import say
-    from posterior_gan.corpus.store import read_triples
-    from posterior_gan.evaluation.ranking.export import export_sheets
-    from posterior_gan.evaluation.ranking.layout import KEY
     from posterior_gan.params import load_params
+    from posterior_gan.ranking.export import export_sheets
+    from posterior_gan.ranking.layout import KEY
+    from posterior_gan.text.triples import read_triples
 
     params = load_params()
     files = {name: paths.scores(name) for name in params.run}
@@ -54,9 +54,9 @@ def import_(
 ) -> None:
     """Read the filled sheets, print mean ranks and agreement, and keep them for the report."""
     from posterior_gan.common.progress import say
-    from posterior_gan.evaluation.ranking.layout import ASPECTS
-    from posterior_gan.evaluation.ranking.ratings import import_ratings
-    from posterior_gan.evaluation.tables import markdown
+    from posterior_gan.ranking.layout import ASPECTS
+    from posterior_gan.ranking.ratings import import_ratings
+    from posterior_gan.report.tables import markdown
 
     ranks = import_ratings(folder, sheets or [])
     write_json(paths.HUMAN_RANKS, ranks)

@@ -10,9 +10,9 @@ from posterior_gan.cli.streams import AsJson, show, show_json
 from posterior_gan.common import paths
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.files import read_json
-from posterior_gan.evaluation import tables
 from posterior_gan.evaluation.names import CONTROL, METRICS
-from posterior_gan.evaluation.runs import Run, over_seeds
+from posterior_gan.report import tables
+from posterior_gan.report.runs import Run, over_seeds
 
 
 class Format(StrEnum):

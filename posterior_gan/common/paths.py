@@ -21,6 +21,8 @@ PRETRAINED = MODELS / "pretrained"
 
 RESPONSES = DATA / "responses"
 SCORES = DATA / "scores"
+OUTSIDE = DATA / "outside"
+OUTSIDE_SCORES = DATA / "outside_scores"
 REFERENCES = DATA / "references"
 JUDGED_TRIPLES = REFERENCES / "judged.npy"
 

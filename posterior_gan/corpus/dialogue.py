@@ -1,7 +1,6 @@
-"""What every corpus reader yields, and what is cut from it."""
+"""What every corpus reader yields."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 
 @dataclass(frozen=True, slots=True)
@@ -11,12 +10,3 @@ class Dialogue:
     turns: list[str]
     speakers: list[str] | None = None  # One a turn, where the source names them.
     group: str | None = None  # Dialogues of one group, such as a film, stay in one split.
-
-
-class Triple(NamedTuple):
-    """A response between the turns before and after it. A turn is tokens joined by spaces."""
-
-    dialogue: int
-    query: list[str]
-    response: str
-    future: list[str]

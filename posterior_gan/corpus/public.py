@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from importlib.metadata import distribution
 from pathlib import Path
 
+from posterior_gan.common.downloads import Download, Member, open_member
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.files import file_digest, read_json
 from posterior_gan.corpus.dialogue import Dialogue
-from posterior_gan.corpus.downloads import Download, Member, open_member
+from posterior_gan.text.readable import respaced
 
 CHITCHAT_SHA256 = "d2a5d0bf6acf354fef51f3af39cbece2220d3b8f6086b658c3d335105798312a"
 
@@ -47,22 +48,6 @@ OPENSUBTITLES = {
     ),
 }
 
-_GLOVE = Download(
-    "https://downloads.cs.stanford.edu/nlp/data/glove.6B.zip",
-    "glove.6B.zip",
-    "617afb2fe6cbd085c235baf7a465b96f4112bd7f7ccb2b2cbd649fed9cbcf2fb",
-    "862 MB",
-)
-GLOVE = {
-    width: Member(_GLOVE, f"glove.6B.{width}d.txt", sha256)
-    for width, sha256 in {
-        50: ("d8f717f8dd4b545cb7f418ef9f3d0c3e6e68a6f48b97d32f8b7aae40cb31f96f",),
-        100: (),
-        200: (),
-        300: (),
-    }.items()
-}
-
 
 def chitchat_file() -> Path:
     path = Path(str(distribution("chitchat-dataset").locate_file("chitchat_dataset/dataset.json")))
@@ -87,4 +72,4 @@ def read_dailydialog() -> Iterator[Dialogue]:
     for part in DAILYDIALOG:
         for line in dailydialog_part(part).splitlines():
             turns = line.decode("utf-8").split("__eou__")
-            yield Dialogue([turn.strip() for turn in turns if turn.strip()])
+            yield Dialogue([respaced(turn) for turn in turns if turn.strip()])

@@ -2,14 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from posterior_gan.common import paths
+from posterior_gan.common.downloads import fetch
+from posterior_gan.common.local import files_under
 from posterior_gan.corpus import own, public
 from posterior_gan.corpus.dialogue import Dialogue
-from posterior_gan.corpus.downloads import fetch
-from posterior_gan.corpus.local import files_under
 from posterior_gan.corpus.opensubtitles import read_opensubtitles
 from posterior_gan.params import Params
+from posterior_gan.text.readable import respaced
 
 
 def read_corpus(params: Params, skipped: Counter[str]) -> Iterator[Dialogue]:
@@ -23,6 +25,7 @@ def read_corpus(params: Params, skipped: Counter[str]) -> Iterator[Dialogue]:
             return public.read_dailydialog()
         case "opensubtitles":
             files = files if release == "local" else [fetch(public.OPENSUBTITLES[release])]
-            return read_opensubtitles(files, pause, params.split_seed, skipped)
+            films = read_opensubtitles(files, pause, params.split_seed, skipped)
+            return (replace(each, turns=list(map(respaced, each.turns))) for each in films)
         case "own":
             return own.read_files(files, params.own, pause, skipped)

@@ -3,11 +3,11 @@
 import hashlib
 
 from posterior_gan.common import paths
+from posterior_gan.common.downloads import fetch
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.files import file_digest
+from posterior_gan.common.local import borrow_from_workspace, files_under
 from posterior_gan.corpus import public
-from posterior_gan.corpus.downloads import fetch
-from posterior_gan.corpus.local import borrow_from_workspace, files_under
 from posterior_gan.params import Params
 
 

@@ -2,19 +2,22 @@
 
 import random
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
+from functools import lru_cache
+from itertools import chain, pairwise
 from typing import Any
 
 from scipy.cluster.hierarchy import DisjointSet
 
 from posterior_gan.common.errors import UserError
-from posterior_gan.corpus.dialogue import Triple
-from posterior_gan.corpus.triples import Harvest, loosely
+from posterior_gan.corpus.cutting import CutCorpus, normalised
 from posterior_gan.params.schema import Sizes
+from posterior_gan.text.triples import Triple
 
 _HELD_OUT = ("test", "valid")
 _LARGEST_GROUP = 50
+_key = lru_cache(maxsize=2**12)(normalised)  # Neighbouring triples share most of their turns.
 
 Splits = dict[str, list[Triple]]
 
@@ -31,6 +34,13 @@ class Division:
         ]
         if counts["share_of_preset_sizes"] < 1:
             lines.append("That is fewer than the preset's sizes, so their proportions are kept.")
+        if counts["closing_turns"]:
+            lines.append(f"{counts['closing_turns']} of train's are closing turns, with no future.")
+        lines += [
+            f"Cut {count} of train's {what} to the preset's limit. They are learnt with no end."
+            for what, count in counts["cut"].items()
+            if count
+        ]
         lines += [f"Dropped {count} {what}" for what, count in counts["dropped"].items()]
         lines += [
             f"{name} leaks: {leaks['dialogue']:.0%} of its triples have their dialogue in train, "
@@ -41,8 +51,11 @@ class Division:
         return "\n".join(lines)
 
 
-def divide(found: Harvest, split_by: str, sizes: Sizes, seed: int) -> Division:
-    """Split in the proportions of `sizes`, which are also the most that each split keeps."""
+def divide(found: CutCorpus, split_by: str, sizes: Sizes, seed: int) -> Division:
+    """Split in the proportions of `sizes`, which are also the most that each split keeps.
+
+    Only train has closing turns, since every metric needs a future.
+    """
     limits = {"train": sizes.train, "valid": sizes.valid, "test": sizes.test}
     scale = min(1.0, found.triples / sizes.total)
     dropped = Counter(found.dropped)
@@ -50,19 +63,27 @@ def divide(found: Harvest, split_by: str, sizes: Sizes, seed: int) -> Division:
         groups = near_copy_groups(found)
     else:
         groups = [[triple] for triples in found.units.values() for triple in triples]
+    closings = [group for group in groups if not _with_future(group)]
+    groups = [group for group in groups if _with_future(group)]
     if len(groups) < len(limits):
         raise UserError(_too_small(found, f"they come from {len(groups)} unrelated one(s)"))
     random.Random(seed).shuffle(groups)
 
     splits = {}
     for name in _HELD_OUT:
-        splits[name], groups = _take(groups, max(1, round(limits[name] * scale)))
+        taken, groups = _take(groups, max(1, round(limits[name] * scale)))
+        splits[name] = _with_future(taken)
+        dropped[f"closing turns of {name} dialogues"] = len(taken) - len(splits[name])
+    groups += closings
+    random.Random(seed).shuffle(groups)
     rest = list(chain.from_iterable(groups))
-    splits["train"] = rest[: sizes.train]
-    dropped["triples beyond the preset's sizes"] = len(rest) - len(splits["train"])
+    train = splits["train"] = rest[: sizes.train]
+    dropped["triples beyond the preset's sizes"] = len(rest) - len(train)
+    if not _with_future(train):
+        raise UserError(_too_small(found, "none of those for train has a future"))
 
     held_out = {_pair(triple) for name in _HELD_OUT for triple in splits[name]}
-    leaking = held_out.intersection(map(_pair, splits["train"]))
+    leaking = held_out.intersection(chain.from_iterable(map(_pairs, train)))
     for name in _HELD_OUT:
         kept = splits[name]
         if split_by == "dialogue":
@@ -79,6 +100,11 @@ def divide(found: Harvest, split_by: str, sizes: Sizes, seed: int) -> Division:
     counts = {
         "dialogues_read": found.dialogues,
         "triples": {name: len(splits[name]) for name in limits},
+        "closing_turns": len(train) - len(_with_future(train)),
+        "cut": {
+            "responses": sum(triple.response_cut for triple in train),
+            "futures": sum(triple.future_cut for triple in train),
+        },
         "share_of_preset_sizes": round(scale, 4),
         "dropped": dict(+dropped),
         "leaks": {name: _leaks(splits[name], trained_on, leaking) for name in _HELD_OUT},
@@ -86,7 +112,7 @@ def divide(found: Harvest, split_by: str, sizes: Sizes, seed: int) -> Division:
     return Division(splits, counts)
 
 
-def near_copy_groups(found: Harvest) -> list[list[Triple]]:
+def near_copy_groups(found: CutCorpus) -> list[list[Triple]]:
     """Join units that share a long turn.
 
     A canned phrase would chain a whole corpus together, so the rarest turns join first and no
@@ -108,10 +134,11 @@ def near_copy_groups(found: Harvest) -> list[list[Triple]]:
 def _take(groups: list[list[Triple]], wanted: int) -> tuple[list[Triple], list[list[Triple]]]:
     """Whole groups with about `wanted` triples, and the other groups."""
     taken: list[Triple] = []
-    left = []
+    left, count = [], 0
     for group in groups:
-        if len(taken) < wanted and len(taken) + len(group) <= 2 * wanted:
+        if count < wanted and count + (size := len(_with_future(group))) <= 2 * wanted:
             taken += group
+            count += size
         else:
             left.append(group)
     if not taken or len(left) < 2:  # Few groups, and lumpy: the smallest will have to do.
@@ -120,8 +147,17 @@ def _take(groups: list[list[Triple]], wanted: int) -> tuple[list[Triple], list[l
     return taken, left
 
 
+def _with_future(triples: list[Triple]) -> list[Triple]:
+    return [triple for triple in triples if triple.future]
+
+
 def _pair(triple: Triple) -> tuple[str, str]:
-    return loosely(triple.query[-1]), loosely(triple.response)
+    return _key(triple.query_text[-1]), _key(triple.response_text)
+
+
+def _pairs(triple: Triple) -> Iterator[tuple[str, str]]:
+    """Each turn with the next. A network reads or learns all of them, not only the response."""
+    return pairwise(map(_key, (*triple.query_text, triple.response_text, *triple.future_text)))
 
 
 def _leaks(
@@ -134,7 +170,7 @@ def _leaks(
     }
 
 
-def _too_small(found: Harvest, reason: str) -> str:
+def _too_small(found: CutCorpus, reason: str) -> str:
     dropped = ", ".join(f"{count} {what}" for what, count in found.dropped.items()) or "nothing"
     return (
         f"The corpus is too small to split. Its {found.dialogues} dialogue(s) give "

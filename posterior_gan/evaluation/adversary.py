@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from posterior_gan.corpus.encoded import EncodedTriples, OtherDialogues, Sequences
-from posterior_gan.networks.classifier import Classifier, cross_entropy
 from posterior_gan.networks.hardware import CPU
+from posterior_gan.networks.lstm.classifier import Classifier, cross_entropy
+from posterior_gan.text.encoded import EncodedTriples, OtherDialogues, Sequences
 from posterior_gan.training.batches import seed_torch, to_tensor
 from posterior_gan.training.learner import Learner
 

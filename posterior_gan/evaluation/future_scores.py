@@ -8,23 +8,23 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from posterior_gan.adversarial.rewards.maths import ended, row_means
+from posterior_gan.adversarial.rewards.plus import counted
+from posterior_gan.adversarial.rewards.posterior import backward_reward, forward_reward
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.progress import bar
 from posterior_gan.corpus.dialogue import Dialogue
-from posterior_gan.corpus.encoded import Sequences
-from posterior_gan.corpus.tokens import Tokeniser
-from posterior_gan.corpus.triples import first_tokens
-from posterior_gan.corpus.vocabulary import END, PAD
 from posterior_gan.networks.decoding import sample
 from posterior_gan.networks.folder import TrainedModel
-from posterior_gan.networks.seq2seq import Seq2Seq
+from posterior_gan.networks.generation import by_length
+from posterior_gan.networks.lstm.seq2seq import Seq2Seq
 from posterior_gan.params.schema import TURNS
+from posterior_gan.text.encoded import Sequences
+from posterior_gan.text.limits import first_tokens
+from posterior_gan.text.tokens import Tokeniser
+from posterior_gan.text.vocabulary import END, PAD
 from posterior_gan.training.batches import to_tensor
-from posterior_gan.training.generation import by_length
 from posterior_gan.training.likelihood import surprise
-from posterior_gan.training.rewards.maths import ended, row_means
-from posterior_gan.training.rewards.plus import counted
-from posterior_gan.training.rewards.posterior import backward_reward, forward_reward
 
 _CAP, _CLIP = 12.0, 3.0
 _BACKGROUND = 8

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from filelock import FileLock
 
+from posterior_gan.common.downloads import downloads_folder
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.progress import say
-from posterior_gan.corpus.dialogue import Triple
-from posterior_gan.corpus.downloads import downloads_folder
-from posterior_gan.corpus.readable import readable
+from posterior_gan.text.readable import readable
+from posterior_gan.text.triples import Triple
 
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer

@@ -4,7 +4,7 @@ import random
 from collections import Counter
 from collections.abc import Sequence
 
-from posterior_gan.corpus.dialogue import Triple
+from posterior_gan.text.triples import Triple
 
 
 def reference_responses(

@@ -9,13 +9,19 @@ import pandas as pd
 
 from posterior_gan.common import paths
 from posterior_gan.common.files import read_json
-from posterior_gan.corpus.encoded import EncodedTriples, Sequences
-from posterior_gan.corpus.store import read_triples
-from posterior_gan.corpus.vectors import Vectors
-from posterior_gan.corpus.vocabulary import Vocabulary
 from posterior_gan.evaluation.judge import Judge
 from posterior_gan.evaluation.scores import Scores, against_references, in_context
 from posterior_gan.params import Params
+from posterior_gan.text.encoded import EncodedTriples, Sequences
+from posterior_gan.text.triples import read_triples
+from posterior_gan.text.vocabulary import Vocabulary
+from posterior_gan.vectors.table import Vectors
+
+
+def scoring_keys(params: Params) -> tuple[str, ...]:
+    """The keys of params.yaml that a score depends on."""
+    of_preset = ("adversarial_success", "triples.whole_references")
+    return ("language", "evaluate.split", "coherence", *(f"{params.preset}.{k}" for k in of_preset))
 
 
 class Scorer:

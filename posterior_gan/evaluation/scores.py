@@ -9,10 +9,10 @@ import pandas as pd
 from sacrebleu.metrics import BLEU
 from sklearn.feature_extraction.text import CountVectorizer
 
-from posterior_gan.corpus.dialogue import Triple
-from posterior_gan.corpus.vectors import Vectors
 from posterior_gan.evaluation import lexical, similarity
 from posterior_gan.evaluation.names import METRICS
+from posterior_gan.text.triples import Triple
+from posterior_gan.vectors.table import Vectors
 
 _MATCHES = [f"matched_{order}" for order in range(1, lexical.BLEU_ORDER + 1)]
 

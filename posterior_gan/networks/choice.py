@@ -6,7 +6,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from posterior_gan.corpus.vocabulary import PAD
+from posterior_gan.text.vocabulary import PAD
 
 _BLOCK = 64
 

@@ -9,12 +9,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from posterior_gan.corpus.vocabulary import END, PAD
 from posterior_gan.networks.choice import block_repeats, draw, likeliest, nucleus, tempered
 from posterior_gan.networks.hardware import may_look
-from posterior_gan.networks.layers import State, after_start
-from posterior_gan.networks.seq2seq import Memory, Seq2Seq
+from posterior_gan.networks.lstm.layers import State, after_start
+from posterior_gan.networks.lstm.seq2seq import Memory, Seq2Seq
 from posterior_gan.params.schema import Decoding
+from posterior_gan.text.vocabulary import END, PAD
 
 # Copying the memory costs about as much as a step, so wait until this share of rows is finished.
 _DROP_AT = 0.2

@@ -9,11 +9,11 @@ from pydantic import BaseModel
 
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.files import file_digest, read_json, write_json
-from posterior_gan.corpus.vocabulary import Vocabulary
 from posterior_gan.networks.hardware import CPU, Hardware
-from posterior_gan.networks.seq2seq import Seq2Seq
+from posterior_gan.networks.lstm.seq2seq import Seq2Seq
 from posterior_gan.params import Params
-from posterior_gan.params.schema import Model, Tokens
+from posterior_gan.params.schema import Lstm, Tokens
+from posterior_gan.text.vocabulary import Vocabulary
 
 FORMAT_VERSION = 1
 CARD, WEIGHTS, VOCABULARY = "model.json", "weights.safetensors", "vocabulary.json"
@@ -29,7 +29,7 @@ class Card(BaseModel):
     corpus: str
     preset: str
     seed: int
-    shape: Model
+    shape: Lstm
     tokeniser: Tokens
     max_query: int
     max_response: int

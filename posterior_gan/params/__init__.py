@@ -10,35 +10,40 @@ from pydantic_core import ErrorDetails
 
 from posterior_gan.common.errors import UserError
 from posterior_gan.params import schema
-from posterior_gan.systems import System
 
 PARAMS = Path("params.yaml")
 
 
 class Params(schema.Section):
     corpus: schema.Corpus
-    preset: Literal["quick", "laptop", "gpu", "paper"]
+    preset: Literal["quick", "laptop", "gpu", "paper", "lm"]
     run: Annotated[list[str], Field(min_length=1)]
     seed: schema.Seed
     split_seed: schema.Seed
     language: str
     generate: schema.Decoding
     evaluate: schema.Evaluate
+    coherence: schema.Coherence = schema.Coherence()
     device: Literal["auto", "cpu", "cuda"]
     precision: Literal["auto", "float32", "bfloat16"]
     launcher: Annotated[str, Field(min_length=1)]
     checkpoint_seconds: schema.Weight
     own: schema.Own
     opensubtitles: schema.OpenSubtitles
-    systems: dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")], System]
-    quick: schema.Preset
-    laptop: schema.Preset
-    gpu: schema.Preset
-    paper: schema.Preset
+    systems: dict[schema.Name, schema.Block]
+    quick: schema.Preset[schema.Lstm]
+    laptop: schema.Preset[schema.Lstm]
+    gpu: schema.Preset[schema.Lstm]
+    paper: schema.Preset[schema.Lstm]
+    lm: schema.Preset[schema.Causal] | None = None
 
     @property
     def chosen(self) -> schema.Preset:
         return getattr(self, self.preset)
+
+    def block(self, system: str) -> schema.Block:
+        """A system's settings, with those that differ under the preset."""
+        return self.systems[system] | self.chosen.systems.get(system, {})
 
     @property
     def sizes(self) -> schema.Sizes:
@@ -50,9 +55,14 @@ class Params(schema.Section):
 
     @model_validator(mode="after")
     def _systems_exist(self) -> Self:
+        if not self.chosen:
+            raise ValueError(f"preset: there is no block called {self.preset}")
+        for place, names in (("run", self.run), (f"{self.preset}.systems", self.chosen.systems)):
+            for name in set(names) - set(self.systems):
+                raise ValueError(
+                    f"{place}: no system is called {name!r}.{hint(name, self.systems)}"
+                )
         for name in self.run:
-            if name not in self.systems:
-                raise ValueError(f"run: no system is called {name!r}.{_hint(name, self.systems)}")
             if self.run.count(name) > 1:
                 raise ValueError(f"run: {name!r} is there twice")
         if taken := {*schema.REFERENCE_ROWS, "pretrained", "references"} & set(self.systems):
@@ -69,18 +79,20 @@ def load_params(path: Path = PARAMS, overrides: dict[str, Any] | None = None) ->
     except yaml.YAMLError as error:
         raise UserError(f"{path} is not valid YAML: {error}") from error
     except ValidationError as error:
-        faults = error.errors()
-        missing = [str(fault["loc"][-1]) for fault in faults if fault["type"] == "missing"]
-        lines = [f"{path}: {_describe(fault, missing)}" for fault in faults]
-        raise UserError("\n".join(lines)) from error
+        raise UserError(explain(error, path)) from error
 
 
-def _describe(fault: ErrorDetails, missing: list[str]) -> str:
-    place = [str(part) for part in fault["loc"]]
-    if place[:1] == ["systems"]:
-        del place[2:3]  # pydantic adds the reward's name, which is no key of the file.
+def explain(error: ValidationError, path: Path = PARAMS, within: str = "") -> str:
+    """A line for each fault. `within` is the key of the block that was checked."""
+    faults = error.errors()
+    missing = [str(fault["loc"][-1]) for fault in faults if fault["type"] == "missing"]
+    return "\n".join(f"{path}: {_describe(fault, missing, within)}" for fault in faults)
+
+
+def _describe(fault: ErrorDetails, missing: list[str], within: str) -> str:
+    place = [str(part) for part in (within, *fault["loc"]) if part != ""]
     if fault["type"] == "extra_forbidden":
-        problem = f"no such parameter.{_hint(place[-1], missing)}"
+        problem = f"no such parameter.{hint(place[-1], missing)}"
     else:
         problem = fault["msg"].removeprefix("Value error, ")
         if not isinstance(fault["input"], dict):
@@ -88,5 +100,5 @@ def _describe(fault: ErrorDetails, missing: list[str]) -> str:
     return f"{'.'.join(place)}: {problem}" if place else problem
 
 
-def _hint(word: str, known: Any) -> str:
+def hint(word: str, known: Any) -> str:
     return "".join(f" Did you mean {match!r}?" for match in get_close_matches(word, known, n=1))

@@ -1,6 +1,9 @@
-"""The shape of params.yaml. It holds no defaults: every value is in that file."""
+"""The shape of params.yaml, where every value is.
 
-from typing import Annotated, Literal, Self
+A key has a default here only so that the command can read a project that an earlier release made.
+"""
+
+from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -18,6 +21,9 @@ Positive = Annotated[float, Field(gt=0), BeforeValidator(_not_boolean)]
 Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_boolean)]
 Seed = Annotated[int, Field(ge=0, lt=2**32), BeforeValidator(_not_boolean)]
 Corpus = Literal["chitchat", "dailydialog", "opensubtitles", "own"]
+Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")]
+# A system's block. Its reward's own file gives it a shape, so nothing here names a reward.
+Block = dict[str, Any]
 
 TURNS = 3  # The most turns in a query or a future.
 REFERENCE_ROWS = ("human", "random", "echo", "constant")
@@ -37,6 +43,7 @@ class Own(Section):
     day_first: bool | None
     responder: str | tuple[str, ...] | None
     mask: bool
+    encoding: str | None = None
 
     @property
     def responders(self) -> tuple[str, ...]:
@@ -70,6 +77,8 @@ class Triples(Section):
     max_response: Size
     max_query: Size
     max_future: Size
+    closing_turns: bool = True
+    whole_references: bool = True
     split_by: Literal["dialogue", "triple"]
     sizes: Sizes
     corpus_sizes: dict[Corpus, Sizes]
@@ -97,7 +106,7 @@ class Embeddings(Section):
         return self
 
 
-class Model(Section):
+class Lstm(Section):
     width: Annotated[int, Field(gt=0, multiple_of=2)]
     attention: Size
     encoder_layers: Size
@@ -106,6 +115,12 @@ class Model(Section):
     tied: bool
     dropout: Annotated[float, Field(ge=0, lt=1)]
     init_std: Positive | None
+
+
+class Causal(Section):
+    name: Annotated[str, Field(min_length=1)]
+    revision: str | None
+    lora: Size | None
 
 
 class Training(Section):
@@ -121,7 +136,7 @@ class Pretrain(Training):
     epochs: Positive
     max_steps: Size
     weight_decay: Weight
-    discriminator_share: Positive | None
+    discriminator_share: Weight | None
 
 
 class Adversarial(Training):
@@ -135,7 +150,10 @@ class Adversarial(Training):
     max_perplexity_ratio: Annotated[float, Field(gt=1)]
 
 
-class Preset(Section):
+Model = TypeVar("Model", Lstm, Causal)
+
+
+class Preset(Section, Generic[Model]):
     triples: Triples
     embeddings: Embeddings
     model: Model
@@ -143,6 +161,7 @@ class Preset(Section):
     adversarial: Adversarial
     temperatures: list[Positive]
     adversarial_success: bool
+    systems: dict[Name, Block] = {}
 
 
 class Decoding(Section):
@@ -169,3 +188,9 @@ class Decoding(Section):
 
 class Evaluate(Section):
     split: Literal["valid", "test"]
+    baseline: str = "seq2seq_control"
+
+
+class Coherence(Section):
+    model: Annotated[str, Field(min_length=1)] = "HuggingFaceTB/SmolLM2-360M"
+    items: Size = 1000

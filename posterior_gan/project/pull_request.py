@@ -20,8 +20,8 @@ from posterior_gan.common import paths
 from posterior_gan.common.errors import UserError, plain_errors
 from posterior_gan.common.progress import say
 from posterior_gan.evaluation.names import decimals
-from posterior_gan.evaluation.runs import Run
-from posterior_gan.evaluation.tables import markdown
+from posterior_gan.report.runs import Run
+from posterior_gan.report.tables import markdown
 
 MARKER = "<!-- posterior-gan metrics -->"
 _NOT_IN_GIT = ("data/", "models/", "reports")

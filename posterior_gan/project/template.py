@@ -16,7 +16,7 @@ TEMPLATE = (
 )
 _EMPTY_FOLDERS = (
     *("data/chitchat", "data/dailydialog", "data/opensubtitles", "data/own", "data/vectors"),
-    "metrics/human",
+    *("data/outside", "metrics/human"),
 )
 
 

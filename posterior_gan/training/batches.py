@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from posterior_gan.common.files import value_digest
-from posterior_gan.corpus.encoded import EncodedTriples, OtherDialogues, Sequences
+from posterior_gan.text.encoded import EncodedTriples, OtherDialogues, Sequences
 from posterior_gan.training import distributed
 
 _POOL = 64  # Batches sorted together by length. More means less padding and less mixing.

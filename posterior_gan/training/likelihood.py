@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 
 from posterior_gan.common.errors import UserError
-from posterior_gan.corpus.encoded import EncodedTriples
-from posterior_gan.corpus.vocabulary import PAD
 from posterior_gan.networks.folder import Role
-from posterior_gan.networks.seq2seq import Seq2Seq
+from posterior_gan.networks.lstm.seq2seq import Seq2Seq
 from posterior_gan.params.schema import Pretrain, Training
+from posterior_gan.text.encoded import EncodedTriples
+from posterior_gan.text.vocabulary import PAD
 from posterior_gan.training.batches import Batch, Batches, derive_seed, fixed_batches, seed_torch
 from posterior_gan.training.checkpoints import Checkpoint, Stateful, resumable_steps
 from posterior_gan.training.curves import Curves

@@ -1,0 +1,1 @@
+"""The game: one loop, and a reward for each system."""

@@ -1,0 +1,56 @@
+"""Watch a generator for collapse, which its loss does not show."""
+
+from itertools import pairwise
+
+import torch
+
+from posterior_gan.common.errors import UserError
+from posterior_gan.networks.decoding import greedy
+from posterior_gan.networks.lstm.seq2seq import Seq2Seq
+from posterior_gan.params.schema import Adversarial
+from posterior_gan.text.encoded import EncodedTriples
+from posterior_gan.text.vocabulary import END, PAD
+from posterior_gan.training.batches import fixed_batches
+from posterior_gan.training.curves import Curves
+from posterior_gan.training.likelihood import perplexity
+
+_QUERIES = 256
+
+
+def first_measures(
+    generator: Seq2Seq, valid: EncodedTriples, settings: Adversarial, remedy: str
+) -> Curves:
+    """New curves, which start with the pretrained generator's measures."""
+    curves = Curves(remedy)
+    curves.plot(0, measure(generator, valid, settings.valid_triples))
+    return curves
+
+
+@torch.no_grad()
+def measure(generator: Seq2Seq, valid: EncodedTriples, triples: int) -> dict[str, float]:
+    """Validation perplexity, and the distinct bigrams in greedy responses to fixed queries."""
+    limit = int(valid.response.lengths.max())
+    bigrams: set[tuple[int, int]] = set()
+    for batch in fixed_batches(valid, min(triples, _QUERIES), "query", generator.device):
+        for ids in greedy(generator, generator.encode(batch.query), limit).tolist():
+            bigrams.update(pairwise(word for word in ids if word not in (PAD, END)))
+    return {
+        "valid_perplexity": perplexity(generator, "generator", valid, triples),
+        "distinct_bigrams": len(bigrams),
+    }
+
+
+def stop_if_collapsed(curves: Curves, settings: Adversarial) -> None:
+    """Compare the latest measures with the pretrained generator's."""
+    first, *_, last = curves.values("valid_perplexity")
+    if last > settings.max_perplexity_ratio * first:
+        raise UserError(
+            f"The generator collapsed: validation perplexity rose from {first:.3g} to {last:.3g}. "
+            + curves.remedy
+        )
+    first, *_, last = curves.values("distinct_bigrams")
+    if last < settings.min_diversity * first:
+        raise UserError(
+            f"The generator collapsed: its responses have {last:.0f} distinct bigrams, down from "
+            f"{first:.0f}. {curves.remedy}"
+        )

@@ -1,0 +1,71 @@
+"""Pretrained models from Hugging Face, kept among the downloads."""
+
+import os
+from pathlib import Path
+
+from posterior_gan.common.downloads import downloads_folder
+from posterior_gan.common.errors import UserError
+from posterior_gan.common.progress import say
+
+# The revisions that the docs' figures were measured with. Another model is taken at its latest.
+PINNED = {
+    "HuggingFaceTB/SmolLM2-135M": "93efa2f097d58c2a74874c7e644dbc9b0cee75a2",
+    "HuggingFaceTB/SmolLM2-135M-Instruct": "12fd25f77366fa6b3b4b768ec3050bf629380bac",
+    "HuggingFaceTB/SmolLM2-360M": "f8027fd0eaeea54caa13c31d31b9fdc459c38b49",
+    "HuggingFaceTB/SmolLM2-360M-Instruct": "a10cc1512eabd3dde888204e902eca88bddb4951",
+    "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+}
+# Neither code nor pickles.
+_FILES = ["*.json", "*.safetensors", "*.txt", "*.jinja", "*.model"]
+_OTHER_RUNTIMES = ["onnx/*", "openvino/*", "original/*", "runs/*"]
+
+
+def local_model(name: str) -> Path | None:
+    """The folder that `name` is, if any. A queued experiment finds it in the project's folder."""
+    folder = Path(os.environ.get("DVC_ROOT", "")) / Path(name).expanduser()
+    return folder if folder.is_dir() else None
+
+
+def fetch_model(name: str, revision: str | None = None) -> Path:
+    """The model's folder. `name` is on Hugging Face, or is a folder already."""
+    if folder := local_model(name):
+        return folder
+    from huggingface_hub import errors, snapshot_download
+
+    cache, revision = downloads_folder() / "models", revision or PINNED.get(name)
+
+    def snapshot(offline: bool) -> Path:
+        found = snapshot_download(
+            name,
+            revision=revision,
+            cache_dir=cache,
+            allow_patterns=_FILES,
+            ignore_patterns=_OTHER_RUNTIMES,
+            local_files_only=offline,
+        )
+        return Path(found)
+
+    try:
+        try:
+            return snapshot(offline=True)
+        except errors.LocalEntryNotFoundError:
+            say(f"Fetching {name} from Hugging Face")
+            return snapshot(offline=False)
+    except errors.GatedRepoError as error:
+        raise UserError(
+            f"{name} is gated. Accept its terms at https://huggingface.co/{name}, "
+            "then run `hf auth login`."
+        ) from error
+    except errors.RevisionNotFoundError as error:
+        raise UserError(f"{name} has no revision {revision}.") from error
+    except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
+        raise UserError(
+            f"{name} is neither a folder nor a model on Hugging Face. Check the name, "
+            "or run `hf auth login` if it is private."
+        ) from error
+    except Exception as error:  # The hub's client raises many kinds when the network fails.
+        raise UserError(
+            f"{name} is not a folder, and could not be fetched from https://huggingface.co "
+            f"({type(error).__name__}). Check the name, or run `posterior-gan fetch` where there "
+            f"is a network and copy {cache} here."
+        ) from error

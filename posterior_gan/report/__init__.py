@@ -1,0 +1,1 @@
+"""From scores to significance, tables and the page."""

@@ -1,0 +1,120 @@
+"""Fill the report's template."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from posterior_gan.common import paths
+from posterior_gan.common.files import read_json, value_digest
+from posterior_gan.evaluation.future_scores import Discriminators
+from posterior_gan.evaluation.names import CONTROL
+from posterior_gan.params.schema import REFERENCE_ROWS
+from posterior_gan.report import figures, published, tables
+from posterior_gan.report.results import Results
+from posterior_gan.text.readable import readable
+
+_ROLES = ("generator", "forward", "backward")
+# Corners of the R1-R2 plane, as in the paper's Figure 4, and the one that it leaves out.
+_REGIONS = {
+    "A": ("high on both", (1, 1)),
+    "B": ("high on R2 alone", (-1, 1)),
+    "C": ("high on R1 alone", (1, -1)),
+    "D": ("low on both", (-1, -1)),
+}
+
+
+def render_page(results: Results) -> str:
+    params = results.params
+    colour = figures.colours(params.run)
+    role_colour = figures.colours(("", "", *_ROLES))
+    pretraining = {role: pd.read_csv(paths.pretrain_curves(role)) for role in _ROLES}
+    accuracy = {
+        role: curve["value"][curve["measure"] == "pair_accuracy"].iloc[-1]
+        for role, curve in pretraining.items()
+        if role != "generator"
+    }
+    pretraining = {
+        role: each[each["measure"] != "pair_accuracy"] for role, each in pretraining.items()
+    }
+    games = {name: pd.read_csv(paths.system_curves(name)) for name in params.run}
+    relevance = (
+        ("judge_future", "judge_reference") if params.chosen.embeddings.judge else ("greedy",)
+    )
+
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["readable"] = partial(readable, language=params.language)
+    return environment.get_template("page.html").render(
+        results=results,
+        params=params,
+        tables=tables,
+        control=CONTROL,
+        reference_rows=REFERENCE_ROWS,
+        colour=colour,
+        role_colour={role: role_colour[role] for role in _ROLES},
+        accuracy=accuracy,
+        pretraining=figures.curves(pretraining, role_colour),
+        games=figures.curves(games, colour),
+        trade_offs={
+            metric: figures.trade_off(results.sweeps, metric, colour)
+            for metric in relevance
+            if params.chosen.temperatures
+        },
+        scatter=_scatter(results),
+        ranks=_human_ranks(results),
+        published=published.beside_ours(params.corpus, results.summary)
+        if params.preset == "paper"
+        else {},
+        published_size=published.TEST_SIZES.get(params.corpus),
+    )
+
+
+def render_replies(results: Results, count: int = 3) -> str:
+    """A few replies from each system, for a terminal."""
+    width = max(map(len, (*results.responses, "query")))
+    blocks = []
+    for row in results.pick(count):
+        triple = results.triples[row]
+        lines = {"query": triple.query[-1], "human": triple.response}
+        lines |= {name: responses[row] for name, responses in results.responses.items()}
+        language = results.params.language
+        blocks.append("".join(f"{k:>{width}}: {readable(v, language)}\n" for k, v in lines.items()))
+    return "\n".join(blocks)
+
+
+def _scatter(results: Results) -> dict[str, Any]:
+    system = "posterior_gan" if "posterior_gan" in results.responses else results.params.run[-1]
+    rows = results.pick(500)
+    points = Discriminators.load(paths.PRETRAINED).raw(
+        [results.responses[system][row] for row in rows],
+        [results.triples[row].future for row in rows],
+    )
+    points[:, 0] -= points[:, 0].min()
+    standard = (points - points.mean(0)) / np.maximum(points.std(0), 1e-6)
+    nearest = {
+        letter: int(np.linalg.norm(standard - 1.5 * np.array(corner), axis=1).argmin())
+        for letter, (_, corner) in _REGIONS.items()
+    }
+    return {
+        "system": system,
+        "image": figures.rewards(points, nearest),
+        "examples": [(letter, _REGIONS[letter][0], rows[at]) for letter, at in nearest.items()],
+    }
+
+
+def _human_ranks(results: Results) -> dict[str, Any] | None:
+    """The imported ranks, and whether they were given to the responses of this run."""
+    if not paths.HUMAN_RANKS.exists():
+        return None
+    ranks = read_json(paths.HUMAN_RANKS)
+    now = {name: value_digest(responses) for name, responses in results.responses.items()}
+    return {**ranks, "current": ranks["responses"].items() <= now.items()}

@@ -1,0 +1,1 @@
+"""Triples on disk, tokens, the vocabulary and masking."""
