@@ -10,3 +10,5 @@ class Dialogue:
     turns: list[str]
     speakers: list[str] | None = None  # One a turn, where the source names them.
     group: str | None = None  # Dialogues of one group, such as a film, stay in one split.
+    file: str | None = None  # Where it was read, if that was a user's file.
+    conversation: str | None = None  # The user's own id, where the file has one.

@@ -8,6 +8,7 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import IO, NamedTuple
 from xml.etree import ElementTree
@@ -54,7 +55,8 @@ def read_opensubtitles(
                     say(f"Skipping {error}")  # Nobody can mend one member of a 24 GB archive.
                     skipped["unreadable files in an archive"] += 1
                     continue
-                yield from subtitles.dialogues(_lines(document, pause, skipped), film, skipped)
+                for each in subtitles.dialogues(_lines(document, pause, skipped), film, skipped):
+                    yield replace(each, file=str(file))
 
 
 def _files(paths: list[Path], stack: ExitStack) -> Iterator[_File]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from posterior_gan.common.errors import UserError
@@ -24,7 +25,7 @@ def read_file(path: Path, settings: Own, pause: float, skipped: Counter[str]) ->
     found = _reader(path, settings, pause, skipped)
     if found is None:
         raise UserError(f"{path} is not in a format that can be read. Save it as {_FORMATS}.")
-    return list(found)
+    return [replace(each, file=str(path)) for each in found]
 
 
 def read_files(
@@ -42,7 +43,7 @@ def read_files(
         for dialogue in found:
             speakers.update(name.casefold() for name in dialogue.speakers or ())
             count += 1
-            yield dialogue
+            yield replace(dialogue, file=str(path))
         skipped["files without a dialogue"] += not count
     for name in settings.responders:
         if name.casefold() not in speakers:

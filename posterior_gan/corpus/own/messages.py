@@ -80,13 +80,15 @@ def to_dialogues(
 
     for places in conversations:
         messages = [kept[place][1] for place in places]
+        own_id = None if columns.conversation is None else messages[0][columns.conversation]
         if speaker is None:
-            yield Dialogue([cells[text] for cells in messages])
+            yield Dialogue([cells[text] for cells in messages], conversation=own_id)
             continue
         turns = [list(run) for _, run in groupby(messages, lambda cells: cells[speaker].casefold())]
         yield Dialogue(
             [" ".join(cells[text] for cells in turn) for turn in turns],
             [turn[0][speaker] for turn in turns],
+            conversation=own_id,
         )
 
 

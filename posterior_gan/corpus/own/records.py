@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -71,7 +72,11 @@ def _from_value(
     nested = {plain_name(key): item for key, item in value.items() if isinstance(item, list | dict)}
     for name in _LISTS:
         if name in nested:
-            return _from_value(where, nested[name], settings, skipped, depth + 1, listed)
+            found = _from_value(where, nested[name], settings, skipped, depth + 1, listed)
+            columns = _columns(where, tuple(value), settings)
+            place = columns.serial if columns.conversation is None else columns.conversation
+            own_id = None if place is None else _text(list(value.values())[place], _NAME_KEYS)
+            return (replace(each, conversation=each.conversation or own_id) for each in found)
     by_id = value and all(isinstance(item, list | dict) for item in value.values())
     if by_id and not listed:
         items = [(f"{where}, key {key[:40]}", item) for key, item in value.items()]
