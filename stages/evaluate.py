@@ -22,7 +22,7 @@ def main(job: Job) -> None:
     source, folder = paths.RESPONSES / job.item, paths.SCORES / job.item
     write_json(folder / "sweep.json", scorer.sweep(pd.read_parquet(source / "sweep.parquet")))
     generated = pd.read_parquet(source / "responses.parquet")
-    scores = scorer.score(list(generated["response"]))
+    scores = scorer.score({job.item: list(generated["response"])})[job.item]
     scores.assign(**generated[["surprise", "surprise_tokens"]]).to_parquet(paths.scores(job.item))
 
 

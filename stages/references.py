@@ -1,10 +1,6 @@
 """Score the reference rows, and let the judge read the evaluated split once for all systems."""
 
-import numpy as np
-import pandas as pd
-
 from posterior_gan.common import paths
-from posterior_gan.common.progress import bar
 from posterior_gan.evaluation.references import reference_responses
 from posterior_gan.evaluation.scorer import Scorer, scoring_keys
 from posterior_gan.params import Params
@@ -22,12 +18,10 @@ def inputs(params: Params, item: str) -> Inputs:
 def main(job: Job) -> None:
     scorer = Scorer(job.params)
     paths.REFERENCES.mkdir(parents=True, exist_ok=True)
-    if scorer.judge:
-        np.save(paths.JUDGED_TRIPLES, scorer.judge.embed_triples(scorer.triples))
-    train = list(pd.read_parquet(paths.triples("train"), columns=["response"])["response"])
-    rows = reference_responses(scorer.triples, train, job.params.split_seed)
-    for row, responses in bar(rows.items(), desc="references", unit="row"):
-        scorer.score(responses).to_parquet(paths.REFERENCES / f"{row}.parquet")
+    scorer.save_judged()
+    rows = reference_responses(scorer.triples, scorer.train_responses(), job.params.split_seed)
+    for row, table in scorer.score(rows).items():
+        table.to_parquet(paths.REFERENCES / f"{row}.parquet")
 
 
 STAGE = Stage("references", main, inputs)

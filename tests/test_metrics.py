@@ -7,17 +7,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sacrebleu.metrics import BLEU
-from toys import encoded
 
 from posterior_gan.evaluation.adversary import adversarial_scores
-from posterior_gan.evaluation.judge import Judge
 from posterior_gan.evaluation.references import reference_responses
 from posterior_gan.evaluation.scores import Scores, against_references, in_context
 from posterior_gan.text.triples import Triple
+from posterior_gan.text.vocabulary import Vocabulary
 from posterior_gan.vectors.table import Vectors
 
 VECTORS = Vectors({"a": [1, 0], "b": [0, 1], "c": [-3, 4]}, 2)
 SENTENCES = st.lists(st.sampled_from("abcd"), max_size=8).map(" ".join)
+
+
+def triple(dialogue, query, response, future=("later",)):
+    return Triple(dialogue, query, response, future, query, response, future)
 
 
 def metrics(responses, references, **options):
@@ -68,55 +71,46 @@ def test_frequency_similarity():
 
 
 def test_metrics_in_context_and_perplexity():
-    triples = [Triple(0, ["the x y", "z a"], "r r", ["b"]), Triple(1, ["a"], "r", ["a"])]
+    triples = [triple(0, ["the x y", "z a"], "r r", ["b"]), triple(1, ["a"], "r", ["a"])]
     responses = ["the x y z q .", "a"]
     table = against_references(responses, ["r r", "r"], VECTORS)
     table = table.join(in_context(responses, triples, VECTORS, {"the", "a"}))
-    found = Scores(table.assign(surprise=[3 * math.log(2), 2 * math.log(64)])).metrics()
+    surprise = [math.log(2), 4 * math.log(64)]
+    found = Scores(table.assign(surprise=surprise, surprise_tokens=[1, 4])).metrics()
     assert found["copying"] == 1 / 4  # "x y z" spans two turns, and is not copied.
     assert found["query_overlap"] == (3 / 4 + 0) / 2
     assert found["context_greedy"] == (0 + 1) / 2
-    assert found["perplexity"] == pytest.approx(8)  # 15 bits over 5 words, END included.
+    assert found["perplexity"] == pytest.approx(32)  # 25 bits over 5 of the model's tokens.
 
 
-def test_the_judge_reads_detokenised_text(monkeypatch):
-    known = {"I don't.": [1, 0], "Fine": [0.6, 0.8], "So? Yes.": [0, 1], "": [1, 0]}
-
-    class Encoder:
-        def encode(self, texts, **_):
-            return [known[text] for text in texts]
-
-    monkeypatch.setattr("posterior_gan.evaluation.judge._encoder", lambda _: Encoder())
-    judge = Judge("anywhere", "en")
-    triples = judge.embed_triples([Triple(0, ["q"], "i do n't .", ["so ?", "yes ."])] * 2)
-    found = judge.score(["fine", ""], triples)
-    assert {name: list(each) for name, each in found.items()} == {
-        "judge_reference": [0.6, 0],
-        "judge_future": [0.8, 0],
-    }
+def test_a_metric_of_a_sample_is_the_mean_of_those_that_have_it():
+    table = against_references(["a"] * 3, ["a"] * 3, None).assign(coherence=[1, np.nan, 4])
+    scores = Scores(table)
+    assert scores.metrics()["coherence"] == 2.5
+    assert scores.metrics(np.array([True, True, False]))["coherence"] == 1
+    assert "coherence" not in scores.metrics(np.array([False, True, False]))
 
 
 def test_a_classifier_catches_a_constant_response_but_not_a_human_one():
     topics = np.random.default_rng(0).choice(list("abcd"), 200)
-    triples, _ = encoded([(topic, f"{topic} {topic}", "no no") for topic in topics])
-    assert adversarial_scores(triples, triples.future, 12)["adversarial_success"].mean() == 0
-    shuffled = triples.response.subset(np.roll(np.arange(200), 1))
-    found = adversarial_scores(triples, shuffled, 12)
+    triples = [triple(at, [topic], f"{topic} {topic}") for at, topic in enumerate(topics)]
+    vocabulary = Vocabulary([*"abcd", "no"])
+    found = adversarial_scores(triples, ["no no"] * 200, vocabulary)
+    assert found["adversarial_success"].mean() == 0
+    found = adversarial_scores(triples, np.roll([each.response for each in triples], 1), vocabulary)
     assert list(found["adversarial_success"]) == list(topics == np.roll(topics, 1))
     assert found["classifier_accuracy"].mean() == pytest.approx(7 / 8, abs=0.05)
 
 
 def test_a_classifier_that_can_only_memorise_is_at_chance():
     words = [f"w{n}" for n in range(400)]
-    triples, vocabulary = encoded(
-        [("q", true, other) for true, other in zip(words[:200], words[200:], strict=True)]
-    )
-    found = adversarial_scores(triples, triples.future, len(vocabulary))
+    triples = [triple(at, ["q"], true) for at, true in enumerate(words[:200])]
+    found = adversarial_scores(triples, words[200:], Vocabulary([*words, "q"]))
     assert found["classifier_accuracy"].mean() == pytest.approx(0.5, abs=0.05)
 
 
 def test_reference_rows():
-    triples = [Triple(0, ["early", "last"], "true", ["later"])] * 3
+    triples = [triple(0, ["early", "last"], "true", ["later"])] * 3
     rows = reference_responses(triples, ["x", "y", "y"], seed=0)
     assert (rows["human"][0], rows["echo"][0], rows["constant"][0]) == ("true", "last", "y")
     assert sorted(rows["random"]) == ["x", "y", "y"]

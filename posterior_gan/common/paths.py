@@ -14,7 +14,6 @@ EMBEDDINGS = DATA / "embeddings"
 INITIAL_VECTORS = EMBEDDINGS / "initial.npy"
 VECTORS = EMBEDDINGS / "vectors.parquet"
 LEXICON = EMBEDDINGS / "lexicon.json"
-JUDGE = EMBEDDINGS / "judge"
 
 MODELS = Path("models")
 PRETRAINED = MODELS / "pretrained"

@@ -1,1 +1,1 @@
-"""Metrics, significance, human ranking and the report."""
+"""The metrics of replies, and the judges."""

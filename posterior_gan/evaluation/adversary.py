@@ -1,68 +1,78 @@
 """Adversarial evaluation: can a fresh classifier tell the responses from human ones?"""
 
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from posterior_gan.networks.hardware import CPU
 from posterior_gan.networks.lstm.classifier import Classifier, cross_entropy
-from posterior_gan.text.encoded import EncodedTriples, OtherDialogues, Sequences
-from posterior_gan.training.batches import seed_torch, to_tensor
+from posterior_gan.text.encoded import OtherDialogues, Sequences
+from posterior_gan.text.limits import first_tokens, last_tokens
+from posterior_gan.text.triples import Triple
+from posterior_gan.text.vocabulary import Vocabulary
+from posterior_gan.training.batches import seed_torch
 from posterior_gan.training.learner import Learner
 
 # Fixed, so that the score means the same under every preset.
 _WIDTH, _BATCH, _STEPS, _LEARNING_RATE = 64, 64, 150, 3e-3
+_MAX_QUERY, _MAX_RESPONSE = 79, 40
 
 
 def adversarial_scores(
-    triples: EncodedTriples, responses: Sequences, vocabulary_size: int
+    triples: Sequence[Triple], responses: Sequence[str], vocabulary: Vocabulary
 ) -> dict[str, np.ndarray]:
-    """For each response, whether it passed for human, and how the classifier did on its triple.
+    """For each tokenised response, whether it passed for human, and how the classifier did there.
 
     The dialogues are cut in two, and each half is judged by a classifier trained on the other.
     Its accuracy is on the true response against a random one, which it has to read the query for.
     """
+
+    def encode(turns: Iterable[str]) -> Sequences:
+        return Sequences.of(vocabulary.encode(first_tokens([t], _MAX_RESPONSE)) for t in turns)
+
+    queries = Sequences.of(vocabulary.encode(last_tokens(t.query, _MAX_QUERY)) for t in triples)
+    true, said = encode(triple.response for triple in triples), encode(responses)
+    dialogue = np.array([triple.dialogue for triple in triples])
+
     everything = np.arange(len(triples))
     draws = np.random.default_rng(0)
-    dialogues, index = np.unique(triples.dialogue, return_inverse=True)
+    dialogues, index = np.unique(dialogue, return_inverse=True)
     second_half = (index if len(dialogues) > 1 else everything) % 2 == 1
     passed, accuracy = np.zeros(len(triples)), np.full(len(triples), 0.5)
     for judged in (second_half, ~second_half) if len(triples) > 1 else ():
-        classifier = _train(triples, responses, everything[~judged], vocabulary_size)
+        classifier = _train(queries, true, said, everything[~judged], len(vocabulary))
         # From the judged half too: the classifier has learnt the other half's responses by heart.
         half, others = everything[judged], everything.copy()
-        drawn = OtherDialogues(triples.dialogue[half]).draw(np.arange(len(half)), draws)
-        others[half] = half[drawn]
+        others[half] = half[OtherDialogues(dialogue[half]).draw(np.arange(len(half)), draws)]
         for rows in np.array_split(half, -(-len(half) // 256)):
             with torch.no_grad():
-                query = classifier.encode(to_tensor(triples.query, rows, CPU.device))
+                query = classifier.encode(_padded(queries, rows))
                 machine, human, random = (
-                    (classifier.log_odds(query, to_tensor(source, picked, CPU.device)) > 0).numpy()
-                    for source, picked in (
-                        (responses, rows),
-                        (triples.response, rows),
-                        (triples.response, others[rows]),
-                    )
+                    (classifier.log_odds(query, _padded(source, picked)) > 0).numpy()
+                    for source, picked in ((said, rows), (true, rows), (true, others[rows]))
                 )
             passed[rows], accuracy[rows] = machine, (human.astype(float) + ~random) / 2
     return {"adversarial_success": passed, "classifier_accuracy": accuracy}
 
 
 def _train(
-    triples: EncodedTriples, responses: Sequences, rows: np.ndarray, vocabulary_size: int
+    queries: Sequences, true: Sequences, said: Sequences, rows: np.ndarray, vocabulary_size: int
 ) -> Classifier:
     seed_torch("adversary")
     classifier = Classifier(_WIDTH, vocabulary_size)
     learner = Learner(classifier, clip=2.0)
 
     def loss(batch: np.ndarray) -> Tensor:
-        query = classifier.encode(to_tensor(triples.query, batch, CPU.device))
-        human = classifier.log_odds(query, to_tensor(triples.response, batch, CPU.device))
-        machine = classifier.log_odds(query, to_tensor(responses, batch, CPU.device))
+        query = classifier.encode(_padded(queries, batch))
+        human, machine = (classifier.log_odds(query, _padded(each, batch)) for each in (true, said))
         return cross_entropy(human, machine).mean()
 
     for batch in np.random.default_rng(0).choice(rows, (_STEPS, min(_BATCH, len(rows)))):
         learner.step(partial(loss, batch), _LEARNING_RATE)
     return classifier
+
+
+def _padded(sequences: Sequences, rows: np.ndarray) -> Tensor:
+    return torch.from_numpy(sequences.padded(rows))

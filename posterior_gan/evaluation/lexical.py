@@ -31,6 +31,7 @@ def query_overlap(response: str, query: Sequence[str], stop_words: Container[str
     return len(words.intersection(" ".join(query).split())) / max(len(words), 1)
 
 
-def matched_ngrams(response: str, reference: str) -> list[int]:
-    """BLEU's clipped matches, for each order up to 4."""
-    return _BLEU.sentence_score(response, [reference]).counts
+def bleu_counts(response: str, references: Sequence[str]) -> tuple[int, ...]:
+    """The length of the reference nearest in length, then the clipped matches of each order."""
+    found = _BLEU.sentence_score(response, references)
+    return (found.ref_len, *found.counts)

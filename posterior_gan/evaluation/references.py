@@ -14,8 +14,8 @@ def reference_responses(
     copies = -(-len(triples) // len(train_responses))
     drawn = random.Random(seed).sample(list(train_responses) * copies, len(triples))
     return {
-        "human": [triple.response for triple in triples],
+        "human": [triple.response_text for triple in triples],
         "random": drawn,
-        "echo": [triple.query[-1] for triple in triples],
+        "echo": [triple.query_text[-1] for triple in triples],
         "constant": [Counter(train_responses).most_common(1)[0][0]] * len(triples),
     }

@@ -2,12 +2,13 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 
 from posterior_gan.common.errors import UserError
 from posterior_gan.params.schema import Tokens
 from posterior_gan.text.masking import MASKS, mask
-from posterior_gan.text.vocabulary import MARKERS
+from posterior_gan.text.vocabulary import MARKERS, UNKNOWN
 
 _MASK = re.compile("|".join(map(re.escape, MASKS)))
 _PLAIN_MARKS = str.maketrans(
@@ -21,6 +22,12 @@ _LOOSE_CLITIC = re.compile(r"(?<=\w) ?' ?(s|t|m|d|ll|ve|re)(?![\w'-])")
 _LOOSE_WORD = re.compile(r"\b(o(?= ?' ?clock)|ma(?= ?' ?am\b)) ?' ?")
 # spaCy takes quadratic time on a long run without spaces.
 _CHUNK = re.compile(r"\S{1,200}")
+_UNKNOWN = re.compile(MARKERS[UNKNOWN], re.IGNORECASE)
+# More letters than a word has, of scripts without spaces: Chinese and Japanese, then Thai, Lao,
+# Burmese and Khmer.
+_UNSPACED = re.compile(
+    r"[\u3040-\u30ff\u3400-\u9fff]{5,}|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]{16,}"
+)
 
 
 class Tokeniser:
@@ -38,7 +45,8 @@ class Tokeniser:
                 f"de or xx (any language). spaCy says: {error}"
             ) from error
         self._spacy = language.tokenizer
-        if isinstance(self._spacy, spacy.tokenizer.Tokenizer):
+        self._needs_spaces = isinstance(self._spacy, spacy.tokenizer.Tokenizer)
+        if self._needs_spaces:
             # "id" and "wed" are words too, and "gon na" could not be put back together.
             rules = self._spacy.rules or {}
             self._spacy.rules = {text: rule for text, rule in rules.items() if not text.isalpha()}
@@ -57,8 +65,30 @@ class Tokeniser:
             text = _LOOSE_WORD.sub(r"\1'", _LOOSE_CLITIC.sub(r"'\1", text))
         return " ".join(map(self._chunk_tokens, _CHUNK.findall(text)))
 
+    def check(self, turns: Sequence[str], setting: str) -> None:
+        """Refuse tokenised turns whose tokens are whole phrases. `setting` sets the language."""
+        text = " ".join(turns)
+        unsplit = sum(map(len, _UNSPACED.findall(text)))
+        if self._needs_spaces and unsplit > 0.2 * len(text):
+            raise UserError(
+                f"The text has no spaces between its words, so the tokeniser for "
+                f"{self.settings.language!r} would take each phrase for one word. Set {setting} to "
+                "the text's own, such as ja or th, or to zh, which makes each character a token."
+            )
+
     def _split(self, chunk: str) -> str:
         if chunk in MASKS:
             return chunk
         words = (token.text for token in self._spacy(chunk))
         return " ".join(f"< {word[1:-1]} >" if word in MARKERS else word for word in words)
+
+
+class ScoringTokeniser(Tokeniser):
+    """For metrics. Nothing is masked, and the `<unk>` that other systems print is one token."""
+
+    def __init__(self, language: str) -> None:
+        super().__init__(Tokens(language=language, mask=False))
+
+    def __call__(self, text: str) -> str:
+        parts = map(super().__call__, _UNKNOWN.split(text))
+        return " ".join(f" {MARKERS[UNKNOWN]} ".join(parts).split())

@@ -28,24 +28,28 @@ _AGAIN = "If the file was cut short, fetch it again."
 Entry = tuple[bytes, list[bytes] | np.ndarray]
 
 
-def read_vector_file(path: Path, wanted: Container[str]) -> Vectors:
+def read_vector_file(path: Path, wanted: Container[str], first: int = 0) -> Vectors:
     with path.open("rb") as file:
         packed = file.peek(2).startswith(b"\x1f\x8b")
         try:
-            return read_vectors(gzip.open(file) if packed else file, str(path), wanted)  # type: ignore[arg-type]
+            return read_vectors(gzip.open(file) if packed else file, str(path), wanted, first)  # type: ignore[arg-type]
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise UserError(f"{path} is damaged ({error}). {_AGAIN}") from error
 
 
-def read_vectors(file: IO[bytes], name: str, wanted: Container[str]) -> Vectors:
-    """Tokens are lower case, so a capitalised word stands in where the file has no other."""
+def read_vectors(file: IO[bytes], name: str, wanted: Container[str], first: int = 0) -> Vectors:
+    """The wanted words' vectors, and the file's `first` ones, which are of its commonest words.
+
+    Tokens are lower case, so a capitalised word stands in where the file has no other.
+    """
     found: dict[str, np.ndarray] = {}
     exact: set[str] = set()
     width, entries = _entries(file, name)
-    for key, numbers in entries:
+    for row, (key, numbers) in enumerate(entries):
         word = key.decode(errors="replace")
         lower = word.lower()
-        if lower in wanted and lower not in exact and (word == lower or lower not in found):
+        keep = row < first or lower in wanted or lower in found
+        if keep and lower not in exact and (word == lower or lower not in found):
             try:
                 found[lower] = np.asarray_chkfinite(np.array(numbers).astype(np.float32))
             except ValueError as error:
