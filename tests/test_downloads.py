@@ -2,17 +2,20 @@
 
 import hashlib
 import io
+import socket
+import struct
 import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 
+from posterior_gan.common import downloads
 from posterior_gan.common.downloads import Download, Member, fetch, open_member
 from posterior_gan.common.errors import UserError
-from posterior_gan.evaluation import judge
 
 TEXT = b"some words " * 30_000
 with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
@@ -25,11 +28,18 @@ class Handler(BaseHTTPRequestHandler):
         server = self.server
         asked = int(self.headers.get("Range", "bytes=0-")[6:-1])
         server.starts.append(asked)
+        fault = server.faults.pop(0) if server.faults else None
+        if isinstance(fault, int):
+            return self.send_error(fault)
+        if fault == "reset":
+            # With no time to linger, closing sends a reset.
+            self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            return self.connection.close()
         start = asked if server.ranges else 0
         self.send_response(404 if "missing" in self.path else 206 if start else 200)
         self.send_header("Content-Length", str(len(CONTENT) - start))
         self.end_headers()
-        self.wfile.write(CONTENT[start : server.cut])
+        return self.wfile.write(CONTENT[start : start + 70_000 if fault == "cut" else server.cut])
 
     def log_message(self, *_):
         pass
@@ -41,6 +51,8 @@ def server(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as running:
         running.starts, running.cut, running.ranges = [], None, True
+        running.faults, running.waits = [], []
+        monkeypatch.setattr(downloads, "time", SimpleNamespace(sleep=running.waits.append))
         url = f"http://127.0.0.1:{running.server_port}/a.zip"
         running.download = Download(url, "a.zip", hashlib.sha256(CONTENT).hexdigest(), "330 kB")
         threading.Thread(target=running.serve_forever, args=[0.01]).start()
@@ -61,9 +73,33 @@ def test_a_broken_download_leaves_no_half_file_and_resumes(server, tmp_path, ran
     with pytest.raises(UserError, match="failed"):
         fetch(server.download)
     assert not (tmp_path / "a.zip").exists()
-    server.cut = None
+    assert len(server.starts) == 6
+    server.cut, server.starts = None, []
     assert fetch(server.download).read_bytes() == CONTENT
-    assert server.starts[1] > 100_000
+    assert server.starts[0] > 100_000
+
+
+@pytest.mark.parametrize("ranges", [True, False])
+@pytest.mark.parametrize("fault", ["reset", "cut", 503, 429])
+def test_one_fault_does_not_fail_a_download(server, fault, ranges):
+    server.faults, server.ranges = [fault], ranges
+    assert fetch(server.download).read_bytes() == CONTENT
+    assert server.waits == [1]
+    assert (server.starts[1] > 0) == (fault == "cut")
+
+
+def test_a_download_goes_on_for_as_long_as_it_gains(server):
+    server.faults = ["cut", "reset", 503] * 4
+    assert fetch(server.download).read_bytes() == CONTENT
+    assert server.waits == [1, 2, 4] * 4
+
+
+@pytest.mark.parametrize(("fault", "waits"), [("reset", [1, 2, 4, 8, 16]), (403, [])])
+def test_a_download_that_gains_nothing_ends(server, fault, waits):
+    server.faults = [fault] * 99
+    with pytest.raises(UserError, match="failed"):
+        fetch(server.download)
+    assert server.waits == waits
 
 
 @pytest.mark.parametrize("fault", ["missing", "checksum"])
@@ -95,12 +131,3 @@ def test_a_wrong_file_in_the_folder_is_neither_used_nor_replaced(server, tmp_pat
     with pytest.raises(UserError, match="wrong checksum"):
         fetch(server.download)
     assert (tmp_path / "a.zip").read_bytes() == b"mine"
-
-
-def test_a_judge_that_cannot_be_fetched_names_the_remedy(server, monkeypatch):
-    def offline(_):
-        raise ConnectionError
-
-    monkeypatch.setattr(judge, "_encoder", offline)
-    with pytest.raises(UserError, match="posterior-gan fetch"):
-        judge.fetch_judge("some/judge")

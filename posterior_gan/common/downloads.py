@@ -1,6 +1,7 @@
 """Fetch public files once, checksummed, into a folder that projects share."""
 
 import os
+import time
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,10 +12,14 @@ from typing import IO
 import platformdirs
 import requests
 from filelock import FileLock
+from requests.exceptions import ChunkedEncodingError
 
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.files import file_digest
 from posterior_gan.common.progress import bar, say
+
+# Seconds before each new try. A try that gets further than any before starts them afresh.
+_WAITS = (1, 2, 4, 8, 16)
 
 
 @dataclass(frozen=True)
@@ -76,7 +81,7 @@ def _fetch_to(partial: Path, download: Download) -> None:
     )
     say(f"Downloading {download.url} ({download.size})")
     try:
-        _append_rest(partial, download)
+        _append_with_retries(partial, download)
     except (requests.RequestException, OSError) as error:
         cause = error if isinstance(error, requests.HTTPError) else type(error).__name__
         raise UserError(f"The download failed: {error.strerror or cause}. {by_hand}") from error
@@ -85,8 +90,33 @@ def _fetch_to(partial: Path, download: Download) -> None:
         raise UserError(f"The download has the wrong checksum, and was deleted. {by_hand}")
 
 
+def _append_with_retries(partial: Path, download: Download) -> None:
+    furthest, waits = _size(partial), iter(_WAITS)
+    while True:
+        try:
+            return _append_rest(partial, download)
+        except requests.RequestException as error:
+            if _size(partial) > furthest:
+                furthest, waits = _size(partial), iter(_WAITS)
+            wait = next(waits, None)
+            if wait is None or not _is_transient(error):
+                raise
+            say(f"The download broke off ({type(error).__name__}). Trying again in {wait} s.")
+            time.sleep(wait)
+
+
+def _is_transient(error: requests.RequestException) -> bool:
+    if isinstance(error, requests.HTTPError):
+        return error.response.status_code in (408, 429, 500, 502, 503, 504)
+    return isinstance(error, requests.ConnectionError | requests.Timeout | ChunkedEncodingError)
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0
+
+
 def _append_rest(partial: Path, download: Download) -> None:
-    have = partial.stat().st_size if partial.exists() else 0
+    have = _size(partial)
     headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
     with requests.get(download.url, headers=headers, stream=True, timeout=60) as response:
         if have and response.status_code == requests.codes.range_not_satisfiable:

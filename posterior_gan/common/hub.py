@@ -1,5 +1,6 @@
 """Pretrained models from Hugging Face, kept among the downloads."""
 
+import errno
 import os
 from pathlib import Path
 
@@ -30,9 +31,19 @@ def fetch_model(name: str, revision: str | None = None) -> Path:
     """The model's folder. `name` is on Hugging Face, or is a folder already."""
     if folder := local_model(name):
         return folder
+    folder = _download(name, revision or PINNED.get(name))
+    if not any(folder.rglob("*.safetensors")):
+        raise UserError(
+            f"{name} has no safetensors weights, and a pickle could run code. If you trust it, "
+            "save it to a folder with `save_pretrained`, and give that folder as the name."
+        )
+    return folder
+
+
+def _download(name: str, revision: str | None) -> Path:
     from huggingface_hub import errors, snapshot_download
 
-    cache, revision = downloads_folder() / "models", revision or PINNED.get(name)
+    cache = downloads_folder() / "models"
 
     def snapshot(offline: bool) -> Path:
         found = snapshot_download(
@@ -64,6 +75,11 @@ def fetch_model(name: str, revision: str | None = None) -> Path:
             "or run `hf auth login` if it is private."
         ) from error
     except Exception as error:  # The hub's client raises many kinds when the network fails.
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EACCES, errno.EROFS):
+            raise UserError(
+                f"{name} could not be saved in {cache}: {error.strerror}. "
+                "Set POSTERIOR_GAN_DOWNLOADS to another folder."
+            ) from error
         raise UserError(
             f"{name} is not a folder, and could not be fetched from https://huggingface.co "
             f"({type(error).__name__}). Check the name, or run `posterior-gan fetch` where there "
