@@ -19,11 +19,12 @@ def fetch(
     corpus: Annotated[str | None, typer.Option(help="Default: as in params.yaml.")] = None,
     preset: Annotated[str | None, typer.Option(help="Default: as in params.yaml.")] = None,
 ) -> None:
-    """Download the corpus, the word vectors and the judge, for a machine without a network."""
+    """Download the corpus, the word vectors and the models, for a machine without a network."""
     from posterior_gan.common.downloads import downloads_folder, open_member
+    from posterior_gan.common.hub import fetch_model
     from posterior_gan.corpus.sources import gather
-    from posterior_gan.evaluation.judge import fetch_judge
     from posterior_gan.params import load_params
+    from posterior_gan.params.schema import Causal
     from posterior_gan.vectors.sources import GLOVE
 
     chosen = {"corpus": corpus, "preset": preset}
@@ -35,5 +36,8 @@ def fetch(
         with open_member(GLOVE[embeddings.width]):
             pass
     if embeddings.judge:
-        fetch_judge(embeddings.judge)
+        fetch_model(embeddings.judge)
+        fetch_model(params.coherence.model)
+    if isinstance(model := params.chosen.model, Causal):
+        fetch_model(model.name, model.revision)
     print(downloads_folder())
