@@ -4,7 +4,7 @@ INSTALLED := .venv/installed
 # DVC's stages call `python`, so the environment has to come first on the path.
 IN_VENV := PATH="$(VENV)/bin:$$PATH"
 
-.PHONY: run install test test-slow test-gpu lint bench bench-scale study
+.PHONY: run install test test-slow test-gpu lint
 
 run: $(INSTALLED)
 	@test -e .git || git init --quiet
@@ -27,6 +27,16 @@ lint: $(INSTALLED)
 	$(IN_VENV) ruff format --check .
 	$(IN_VENV) mypy
 
+$(INSTALLED): requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info[:2] <= (3, 13) or sys.exit( \
+		"This needs Python 3.11 to 3.13, not %d.%d. Try: make PYTHON=python3.11" % sys.version_info[:2])'
+	$(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install -r requirements.txt
+	@touch $@
+
+# `init` leaves out from here.
+.PHONY: bench bench-scale study agreement
+
 bench: $(INSTALLED)
 	@$(IN_VENV) python -m benchmarks.speed
 
@@ -37,9 +47,6 @@ study: $(INSTALLED)
 	$(IN_VENV) python -m study.run
 	$(IN_VENV) python -m study.write
 
-$(INSTALLED): requirements.txt pyproject.toml
-	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info[:2] <= (3, 13) or sys.exit( \
-		"This needs Python 3.11 to 3.13, not %d.%d. Try: make PYTHON=python3.11" % sys.version_info[:2])'
-	$(PYTHON) -m venv .venv
-	.venv/bin/python -m pip install -r requirements.txt
-	@touch $@
+agreement: $(INSTALLED)
+	@$(IN_VENV) python -m study.agreement
+# To here.

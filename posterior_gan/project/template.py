@@ -1,5 +1,6 @@
 """Copy the pipeline, with its code, into a new folder."""
 
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -7,13 +8,21 @@ from pathlib import Path
 from posterior_gan.common.errors import UserError
 
 _PACKAGE = Path(__file__).parent.parent
+# The tests that go through a project's own params.yaml, dvc.yaml and rewards, and their fixtures.
+_TESTS = (
+    *("test_experiments", "test_gpu", "test_resume", "test_stages"),
+    *("conftest", "imports", "projects", "toys"),
+)
 # pyproject.toml puts the same list into the wheel.
 TEMPLATE = (
     *(".ci", ".dvc/.gitignore", ".dvc/config", ".dvc/plots", ".dvcignore", ".gitattributes"),
-    *(".github", ".gitignore", "CHANGELOG.md", "LICENSE", "Makefile", "README.md", "benchmarks"),
-    *("docs", "dvc.yaml", "params.yaml", "pyproject.toml", "requirements.txt", "stages", "study"),
-    "tests",
+    *(".github", ".gitignore", "LICENSE", "Makefile", "docs", "dvc.yaml", "params.yaml"),
+    *("pyproject.toml", "requirements.txt", "stages"),
+    *(f"tests/{name}.py" for name in _TESTS),
 )
+# These files mark the lines that serve only our study, benchmarks and other tests.
+_MARKED = ("Makefile", "pyproject.toml", "requirements.txt")
+_LEFT_OUT = re.compile(rb"\n *# `init` leaves out from here.*?# To here\.", re.DOTALL)
 _EMPTY_FOLDERS = (
     *("data/chitchat", "data/dailydialog", "data/opensubtitles", "data/own", "data/vectors"),
     *("data/outside", "metrics/human"),
@@ -53,6 +62,9 @@ def _contents() -> dict[Path, bytes]:
             name = path.relative_to(base)
             if path.is_file() and not {"__pycache__", "_template"}.intersection(name.parts):
                 files[name] = path.read_bytes()
+    for name in map(Path, _MARKED):
+        files[name] = _LEFT_OUT.sub(b"", files[name])
+    files[Path("README.md")] = Path(__file__).with_name("new_readme.md").read_bytes()
     return files
 
 
