@@ -4,7 +4,8 @@ import pandas as pd
 
 from posterior_gan.common import paths
 from posterior_gan.common.files import write_json
-from posterior_gan.evaluation.scorer import Scorer, scoring_keys
+from posterior_gan.evaluation.scorer import Scorer
+from posterior_gan.evaluation.settings import scoring_keys
 from posterior_gan.params import Params
 from stages import Inputs, Job, Stage, code
 

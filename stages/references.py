@@ -2,7 +2,8 @@
 
 from posterior_gan.common import paths
 from posterior_gan.evaluation.references import reference_responses
-from posterior_gan.evaluation.scorer import Scorer, scoring_keys
+from posterior_gan.evaluation.scorer import Scorer
+from posterior_gan.evaluation.settings import scoring_keys
 from posterior_gan.params import Params
 from stages import Inputs, Job, Stage, code
 

@@ -63,3 +63,8 @@ def test_trained_vectors_repeat():
 
 def test_frequent_words_are_alphabetic_and_not_stop_words():
     assert frequent_words(["the tea , 7 jam", "the tea n't"], {"the"}) == ["tea", "jam"]
+
+
+def test_a_files_first_words_are_kept_beside_the_wanted_ones(tmp_path):
+    found = read_vector_file(saved(tmp_path, "glove"), {"café"}, first=2)
+    assert found.aligned(["tea", "paris", "other"]).tolist() == [*MATRIX[[2, 1]].tolist(), [0] * 3]

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from posterior_gan.cli import evaluate, inspect, project, ranking, results, score, talk
+from posterior_gan.cli import evaluate, inspect, project, prompts, ranking, results, score, talk
 from posterior_gan.common.errors import plain_errors
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
 )
 for command in (
     *(talk.chat, talk.generate),
-    *(inspect.inspect, score.score, evaluate.evaluate),
+    *(inspect.inspect, score.score, prompts.prompts, evaluate.evaluate),
     *(results.results, results.table),
     *(project.init, project.fetch),
 ):

@@ -22,6 +22,7 @@ RESPONSES = DATA / "responses"
 SCORES = DATA / "scores"
 OUTSIDE = DATA / "outside"
 OUTSIDE_SCORES = DATA / "outside_scores"
+OUTSIDE_ROWS = OUTSIDE_SCORES / "rows.json"
 REFERENCES = DATA / "references"
 JUDGED_TRIPLES = REFERENCES / "judged.npy"
 

@@ -24,3 +24,9 @@ class Judge:
         )
         vectors[[not text.strip() for text in rows]] = 0
         return vectors[[rows[text] for text in texts]]
+
+    def closest(self, responses: Sequence[str], references: Sequence[Sequence[str]]) -> np.ndarray:
+        """Each response's best cosine with a reference, of those that are not empty."""
+        said, wanted = self.embed(responses), np.stack(list(map(self.embed, references)))
+        cosines = np.ma.masked_array((said * wanted).sum(2), ~wanted.any(2))
+        return cosines.max(0).filled(0)

@@ -23,12 +23,6 @@ if TYPE_CHECKING:
     from posterior_gan.networks.hardware import Hardware
 
 
-def scoring_keys(params: Params) -> tuple[str, ...]:
-    """The keys of params.yaml that a score depends on."""
-    of_preset = ("adversarial_success", "triples.whole_references")
-    return ("language", "evaluate.split", "coherence", *(f"{params.preset}.{k}" for k in of_preset))
-
-
 class Scorer:
     """Scores text. torch takes seconds to import, so only what needs it imports it."""
 

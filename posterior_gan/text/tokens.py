@@ -1,9 +1,11 @@
 """Typed text to tokens and back."""
 
 import re
+import sys
 import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
+from types import ModuleType
 
 from posterior_gan.common.errors import UserError
 from posterior_gan.params.schema import Tokens
@@ -34,8 +36,7 @@ class Tokeniser:
     """Lower-case Penn-style tokens, as GloVe has them."""
 
     def __init__(self, settings: Tokens) -> None:
-        import spacy  # Here, because it takes seconds and many importers never tokenise.
-
+        spacy = _import_spacy()  # Here, because it is slow and many importers never tokenise.
         self.settings = settings
         try:
             language = spacy.blank(settings.language)
@@ -92,3 +93,14 @@ class ScoringTokeniser(Tokeniser):
     def __call__(self, text: str) -> str:
         parts = map(super().__call__, _UNKNOWN.split(text))
         return " ".join(f" {MARKERS[UNKNOWN]} ".join(parts).split())
+
+
+def _import_spacy() -> ModuleType:
+    """Without torch, which spaCy imports if it can: seconds and 200 MB that no tokeniser uses."""
+    hidden = sys.modules.setdefault("torch", None) is None  # type: ignore[arg-type]
+    try:
+        import spacy
+    finally:
+        if hidden:
+            del sys.modules["torch"]
+    return spacy

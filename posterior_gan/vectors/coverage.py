@@ -10,9 +10,13 @@ VECTOR_METRICS = ("greedy", "average", "extrema", "context_greedy")
 JUDGE_METRICS = ("judge_reference", "judge_future")
 
 _SAMPLE = 20_000  # Words.
-_FEW = 50  # Words, which say too little about their language.
+_FEW = 100  # Words, which say too little about their language.
 _MIN_COVERAGE = 0.5
-_MIN_ENGLISH_STOP_WORDS = 0.25  # English chat has twice that, and its neighbours under half.
+# A fifth of the words of English chat. Its "in", "so", "was" and "is" belong to its neighbours too.
+_ONLY_ENGLISH = frozenset(
+    {"the", "and", "you", "your", "that", "this", "it", "with", "what", "how", "not", "n't", "'s"}
+)
+_MIN_ONLY_ENGLISH = 0.05
 _MAX_UNKNOWN, _MIN_BYTES_A_TOKEN = 0.2, 2.5
 
 
@@ -52,8 +56,6 @@ def judge_fault(name: str, folder: Path, words: Sequence[str]) -> str | None:
 
 
 def _is_english(words: Sequence[str]) -> bool:
-    from spacy.lang.en.stop_words import STOP_WORDS
-
     if len(words) < _FEW:
         return 2 * sum(map(str.isascii, words)) >= len(words)
-    return sum(word in STOP_WORDS for word in words) >= _MIN_ENGLISH_STOP_WORDS * len(words)
+    return sum(word in _ONLY_ENGLISH for word in words) >= _MIN_ONLY_ENGLISH * len(words)

@@ -1,0 +1,48 @@
+"""Score the outside systems' answers. Their files are only ever read."""
+
+from posterior_gan.common import paths
+from posterior_gan.common.files import write_json
+from posterior_gan.common.local import borrow_from_workspace
+from posterior_gan.evaluation.outside import outside_files
+from posterior_gan.evaluation.prompts import parse_answers, prompt_ids
+from posterior_gan.evaluation.settings import scoring_keys
+from posterior_gan.params import Params
+from stages import Inputs, Job, Stage, code
+
+
+def inputs(params: Params, item: str) -> Inputs:
+    return (
+        *scoring_keys(params),
+        *(paths.TRIPLES, paths.EMBEDDINGS, paths.REFERENCES, paths.OUTSIDE),
+        *code("text", "corpus", "vectors", "networks", "training", "evaluation"),
+    )
+
+
+def main(job: Job) -> None:
+    borrow_from_workspace(paths.OUTSIDE)
+    files = outside_files(paths.OUTSIDE, job.params.systems)
+    for earlier in paths.OUTSIDE_SCORES.glob("*.parquet"):
+        earlier.unlink()
+    write_json(paths.OUTSIDE_ROWS, list(files))
+    if not files:
+        return
+
+    # Imported here because they take seconds, and most runs have no outside system.
+    from posterior_gan.corpus.text import lines, read_text
+    from posterior_gan.evaluation.scorer import Scorer
+    from posterior_gan.text.triples import read_triples
+
+    split = job.params.evaluate.split
+    ids = prompt_ids(split, [triple.query_text for triple in read_triples(paths.triples(split))])
+    rows = {
+        name: list(parse_answers(path, lines(read_text(path)), ids).values())
+        for name, path in files.items()
+    }
+    for name, table in Scorer(job.params).score(rows).items():
+        table.to_parquet(paths.OUTSIDE_SCORES / f"{name}.parquet")
+
+
+STAGE = Stage("outside", main, inputs)
+
+if __name__ == "__main__":
+    STAGE.run()
