@@ -215,8 +215,9 @@ stages:
   report:
     cmd: python -m stages.report
     metrics:
-      - metrics/summary.json: {cache: false}
+      - metrics/headline.json: {cache: false} # Few enough columns for `dvc exp show`.
     outs:
+      - metrics/summary.json: {cache: false}
       - metrics/run.json: {cache: false}
       - metrics/significance.json: {cache: false}
       - metrics/temperatures.json: {cache: false}
@@ -227,6 +228,7 @@ stages:
       - data/embeddings
       - data/references
       - data/scores
+      - data/outside
       - data/outside_scores
       - models/pretrained
       - metrics/curves

@@ -3,16 +3,19 @@
 from posterior_gan.common import paths
 from posterior_gan.common.files import write_text
 from posterior_gan.params import PARAMS, Params
-from posterior_gan.report.page import render_page, render_replies
+from posterior_gan.report.page import render_page
+from posterior_gan.report.replies import write_replies
 from posterior_gan.report.results import Results
+from posterior_gan.report.settings import CODE
 from stages import Inputs, Job, Stage, code
 
 
 def inputs(params: Params, item: str) -> Inputs:
     return (
         *(PARAMS, paths.TRIPLES, paths.EMBEDDINGS, paths.REFERENCES, paths.SCORES),
-        *(paths.OUTSIDE_SCORES, paths.PRETRAINED, paths.CURVES, paths.HUMAN_RANKS.parent),
-        *code("text", "vectors", "networks", "training", "evaluation", "adversarial", "report"),
+        *(paths.OUTSIDE, paths.OUTSIDE_SCORES, paths.PRETRAINED, paths.CURVES),
+        paths.HUMAN_RANKS.parent,
+        *code(*CODE, "report"),
     )
 
 
@@ -20,7 +23,7 @@ def main(job: Job) -> None:
     results = Results.gather(job.params)
     results.save()
     write_text(paths.REPORT, render_page(results))
-    write_text(paths.REPLIES, render_replies(results))
+    write_replies(results)
 
 
 STAGE = Stage("report", main, inputs)

@@ -12,7 +12,6 @@ from posterior_gan.chatbot import Chatbot
 from posterior_gan.common import paths
 from posterior_gan.common.errors import UserError, plain_errors
 from posterior_gan.common.files import read_json, write_json
-from posterior_gan.params.schema import REFERENCE_ROWS
 from study import FOLDER, REPLIES, RUNS
 from study.experiments import EXPERIMENTS, FIRST_SEED
 
@@ -35,8 +34,8 @@ def keep(experiment: DVCFileSystem, folder: Path, with_replies: bool) -> None:
     for path in _KEPT:
         (folder / path.name).write_bytes(experiment.read_bytes(path.as_posix()))
     if with_replies:
-        rows = read_json(folder / paths.SUMMARY.name)
-        said = {row: replies(experiment, row) for row in rows if row not in REFERENCE_ROWS}
+        trained = read_json(folder / paths.RUN.name)["settings"]["run"]
+        said = {system: replies(experiment, system) for system in trained}
         write_json(folder / REPLIES, said)
 
 

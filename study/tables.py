@@ -6,10 +6,11 @@ from typing import Any
 
 from posterior_gan.common import paths
 from posterior_gan.common.files import read_json
-from posterior_gan.evaluation.names import CONTROL, GROUPS
+from posterior_gan.evaluation.names import CONTROL
 from posterior_gan.params.schema import REFERENCE_ROWS
 from posterior_gan.report import published, tables
-from posterior_gan.report.runs import Run, over_seeds
+from posterior_gan.report.runs import Run
+from posterior_gan.report.seeds import Spread, group
 from study import REPLIES, RUNS
 from study.experiments import ABLATIONS, FIRST_SEED, LEAKING, OTHERS, PLUS, SEEDS, TRIALS
 
@@ -26,6 +27,7 @@ _ROLES = {
     "posterior_gan": "as published",
     PLUS: "this project's",
     "human": "the true responses",
+    "echo": "the query's last turn, with no model",
 }
 
 
@@ -57,14 +59,14 @@ def targets() -> str:
 def systems() -> str:
     found, first = _test_scores(), _run(FIRST_SEED)
     parts = [f"`{tables.signature_line(first.signature)}`"]
-    for title, metrics in GROUPS.items():
+    for title, metrics in tables.metric_groups(first.summary).items():
         parts += [f"**{title}**", tables.markdown(tables.with_spread(found, metrics))]
     return "\n\n".join(parts)
 
 
 def first_seed() -> str:
     """Every system that starts from the first seed's pretrained generator."""
-    found = over_seeds([_run(name) for name in (FIRST_SEED, *OTHERS)])
+    found = _over_seeds((FIRST_SEED, *OTHERS))
     rows = [["system", *_WATCHED]]
     means = {row: _means(scores) for row, scores in found.items() if row not in REFERENCE_ROWS}
     for row in sorted(means, key=lambda row: -means[row]["judge_future"]):
@@ -116,7 +118,8 @@ def leak() -> str:
     for kind, what in (("dialogue", "dialogue"), ("pair", "last turn and response")):
         shares = (f"{each['leaks']['test'][kind]:.0%}" for each in counts)
         rows.append([f"with their {what} in train", *shares, ""])
-    for metric in ("perplexity", "bleu_2", "bleu_4", "dist_2", "judge_reference", "judge_future"):
+    # No perplexity: each split has a vocabulary of its own.
+    for metric in ("bleu_2", "bleu_4", "dist_2", "judge_reference", "judge_future"):
         clean, leaking = (run.summary["seq2seq"][metric] for run in runs)
         cells = (tables.number(metric, value) for value in (clean, leaking))
         rows.append([metric, *cells, f"{leaking / clean - 1:+.0%}"])
@@ -149,10 +152,14 @@ def _run(name: str) -> Run:
     return Run.load(str(RUNS / name))
 
 
-def _test_scores() -> dict[str, dict[str, dict[str, Any]]]:
-    """Every system, and then the reference rows."""
-    found = over_seeds([_run(name) for name in SEEDS | OTHERS])
-    return dict(sorted(found.items(), key=lambda item: item[0] in REFERENCE_ROWS))
+def _over_seeds(names: Iterable[str]) -> dict[str, Spread]:
+    """Every system, and then the reference rows. experiments.py vouches for the settings."""
+    found = group([_run(name) for name in names], as_seeds=True)
+    return {row: repeats.spread() for row, repeats in found.items()}
+
+
+def _test_scores() -> dict[str, Spread]:
+    return _over_seeds(SEEDS | OTHERS)
 
 
 def _means(scores: Mapping[str, Mapping[str, Any]]) -> dict[str, float]:

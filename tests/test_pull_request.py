@@ -1,12 +1,14 @@
 """The metrics diff, on local repositories with two commits."""
 
 import shutil
+from dataclasses import replace
 
 import pytest
 from projects import make_project, set_params, shell, summary
 
 from posterior_gan.common.files import write_json
 from posterior_gan.project import pull_request
+from posterior_gan.report.runs import Run
 
 DIFF = "python -m posterior_gan.project.pull_request HEAD~"
 COMMIT = "git add -A && git commit -qm change"
@@ -24,8 +26,10 @@ def test_a_difference_between_machines_does_not_look_like_the_changes(tmp_path):
     assert output.count("Running stage 'pretrain@generator'") == 1
     text = (tmp_path / "summary").read_text(encoding="utf-8")
     assert "trained on this machine" in text
-    assert "| posterior_gan |" in text
-    assert "human" not in text
+    verdict, changes = text.split("### Metrics against")
+    assert "`posterior_gan` has the best" in verdict
+    assert "| posterior_gan |" in changes
+    assert "human" not in changes
 
 
 @pytest.mark.slow
@@ -46,6 +50,16 @@ def test_a_private_corpus_gets_the_committed_diff_with_its_caveats(finished, tmp
     assert "Running stage" not in output
     for part in ("+0.2500", "stale for `adversarial@dp_gan`, `report`.", "greedy against beam 5"):
         assert part in output
+
+
+def test_the_diff_folds_lesser_metrics_away_and_compares_no_two_vocabularies(finished):
+    before = Run.load(str(finished))
+    moved = {metric: value + 1 for metric, value in before.summary["dp_gan"].items()}
+    after = replace(before, summary=before.summary | {"dp_gan": moved})
+    shown, folded = pull_request.changes(before, after).split("<details>")
+    assert "dist_2" in shown and "bleu_4" not in shown
+    assert "bleu_4" in folded and " perplexity |" in folded
+    assert " perplexity |" not in pull_request.changes(before, replace(after, vocabulary="other"))
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from pathlib import Path
 import openpyxl
 import pandas as pd
 import pytest
+from outside_rows import add_outside
 from projects import run_stage, set_params
 
 from posterior_gan.common.errors import UserError
@@ -15,15 +16,15 @@ from posterior_gan.ranking.export import export_sheets
 from posterior_gan.ranking.ratings import import_ratings, summarise
 from posterior_gan.text.triples import Triple
 
-RESPONSES = {"best": ["=1+1"] * 30, "middling": ["so so\x01"] * 30, "worst": [""] * 30}
-RANKS = {"=1+1": 1, "So so": 2, "(nothing)": 3}
+RESPONSES = {"best": ["=1+1"] * 30, "middling": ["so-SO\x01"] * 30, "worst": [""] * 30}
+RANKS = {"=1+1": 1, "so-SO": 2, "(nothing)": 3}
 FIRST = 5  # The row of the first reply.
 
 
 @pytest.fixture
 def sheets(tmp_path):
-    triples = [Triple(n, [f"=query {n}"], "true", ["@later"]) for n in range(30)]
-    return export_sheets(tmp_path, triples, RESPONSES, "en", raters=2, samples=20, seed=0)
+    triples = [Triple(n, ["q"], "r", ["f"], [f"=Query {n}"], "True", ["@Later"]) for n in range(30)]
+    return export_sheets(tmp_path, triples, RESPONSES, raters=2, samples=20, seed=0)
 
 
 def fill(path, change=lambda sheet: None):
@@ -40,11 +41,12 @@ def test_sheets_hide_and_shuffle_the_systems_and_hold_only_text(sheets, tmp_path
         sheet = openpyxl.load_workbook(path).active
         cells = [cell for row in sheet.iter_rows() for cell in row]
         assert not [cell for cell in cells if cell.data_type == "f" or cell.value in RESPONSES]
+        assert sheet["B5"].value.startswith("=Query ") and sheet["D5"].value == "@Later"
         orders.append([cell.value for cell in sheet["C"][FIRST - 1 :]])
         assert (len(orders[-1]), set(orders[-1][::3])) == (60, set(RANKS))
     assert orders[0] != orders[1]
     with pytest.raises(UserError, match="may hold ratings"):
-        export_sheets(tmp_path, [], RESPONSES, "en", 1, 1, 0)
+        export_sheets(tmp_path, [], RESPONSES, 1, 1, 0)
 
 
 def test_ranks_come_back_from_a_workbook_and_from_a_sorted_csv(sheets, tmp_path):
@@ -60,6 +62,12 @@ def test_ranks_come_back_from_a_workbook_and_from_a_sorted_csv(sheets, tmp_path)
     assert [each["coherence"] for each in found["mean_ranks"].values()] == [1, 2, 3]
     assert [each["informativeness"] for each in found["mean_ranks"].values()] == [2, 2, 2]
     assert found["agreement"] == {"coherence": 1, "informativeness": None}
+
+
+def test_sheets_of_the_first_release_give_the_ranks_that_it_gave():
+    """That release exported the folder, and imported ranks.json from seeded random ranks."""
+    folder = Path(__file__).parent / "fixtures" / "released_rankings"
+    assert import_ratings(folder, []) == read_json(folder / "ranks.json")
 
 
 def test_every_bad_cell_is_named(sheets, tmp_path):
@@ -100,3 +108,14 @@ def test_the_report_shows_ranks_only_for_the_responses_that_were_ranked(project,
     for stage, item in (("generate", "dp_gan"), ("evaluate", "dp_gan"), ("report", "")):
         run_stage(project, stage, item)
     assert "given to other responses" in Path("reports/index.html").read_text(encoding="utf-8")
+
+
+def test_an_outside_row_is_ranked_as_written_and_stale_scores_are_not(project, cli):
+    add_outside(project, "mine", "McCoy said: IT'S fine")
+    (path,) = cli("ranking", "export", "--raters", 1).out.split()
+    assert "McCoy said: IT'S fine" in [
+        cell.value for cell in openpyxl.load_workbook(path).active["C"]
+    ]
+    assert "mine" in read_json(Path("rankings/key.json"))["responses"]
+    set_params(project, {"evaluate.split": "test"})
+    assert "out of date" in cli("ranking", "export", "--folder", "other", fails=True)

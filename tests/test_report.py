@@ -1,22 +1,82 @@
 """The report."""
 
 import re
+from pathlib import Path
 
 import pandas as pd
-from projects import run_stage
+import pytest
+from outside_rows import add_outside
+from projects import SECRET, run_stage, set_params, summary
 
+from posterior_gan.common.files import read_json, write_json
 from posterior_gan.report.published import beside_ours
+
+
+def report(project):
+    run_stage(project, "report")
+    return (project / "reports/index.html").read_text(encoding="utf-8")
 
 
 def test_the_report_is_self_contained_and_corpus_text_stays_text(project):
     split = project / "data/triples/valid.parquet"
-    pd.read_parquet(split).assign(response="so <script>alert(1)</script>").to_parquet(split)
-    run_stage(project, "report")
-    page = (project / "reports/index.html").read_text(encoding="utf-8")
-    assert "&lt;script&gt;alert(1)" in page
+    pd.read_parquet(split).assign(response_text="So <script>ALERT(1)</script>").to_parquet(split)
+    lexicon = Path("data/embeddings/lexicon.json")
+    write_json(lexicon, read_json(lexicon) | {"withheld": {"coherence": "<script> is no judge."}})
+    page = report(project)
+    assert "So &lt;script&gt;ALERT(1)" in page
+    assert "Withheld: <code>coherence</code>. &lt;script&gt; is no judge." in page
+    assert "closing turns in train, with no future</th><td>" in page
     assert "<script" not in page
     assert not re.search(r'(src|href)="(?!data:)', page)
     assert "Plot of greedy" in page  # The temperature sweep.
+
+
+def test_an_outside_row_is_in_every_table_and_may_be_the_baseline(project):
+    add_outside(project, "My-bot.v2", f"McCoy says {SECRET}")
+    set_params(project, {"own.responder": SECRET})
+    assert f"McCoy says {SECRET}" in report(project)
+    assert "perplexity" not in summary(project)["My-bot.v2"]
+    assert read_json(Path("metrics/significance.json"))["My-bot.v2"]["dist_2"]["difference"] < 0
+    assert not [path for path in Path("metrics").glob("*.json") if SECRET in path.read_text()]
+    for baseline in ("My-bot.v2", "echo"):
+        set_params(project, {"evaluate.baseline": baseline})
+        assert f"{baseline} <small>baseline" in report(project)
+        found = read_json(Path("metrics/significance.json"))["seq2seq_control"]
+        ours, theirs = (summary(project)[row]["length"] for row in ("seq2seq_control", baseline))
+        assert found["length"]["difference"] == pytest.approx(ours - theirs, abs=0.01)
+        assert "perplexity" not in found
+
+
+def test_a_baseline_must_be_a_row_unless_it_is_the_default(project):
+    set_params(project, {"run": ["seq2seq", "posterior_gan"]})
+    assert "No row is tested against a baseline" in report(project)
+    for name, remedy in (("sq2seq", "Did you mean 'seq2seq'"), ("dp_gan", "Add it to `run`")):
+        set_params(project, {"evaluate.baseline": name})
+        with pytest.raises(SystemExit, match=f"evaluate.baseline: .*{remedy}"):
+            report(project)
+
+
+def test_the_signature_follows_the_text_and_not_a_models_limits(project):
+    def after(changes):
+        set_params(project, changes | {"run": ["seq2seq"], "quick.temperatures": []})
+        for stage, item in (("triples", ""), ("references", ""), ("generate", "seq2seq")):
+            run_stage(project, stage, item)
+        run_stage(project, "evaluate", "seq2seq")
+        report(project)
+        return read_json(Path("metrics/run.json"))
+
+    before = read_json(Path("metrics/run.json"))
+    shorter = after({f"quick.triples.max_{part}": 3 for part in ("query", "response", "future")})
+    assert shorter["signature"] == before["signature"]
+    assert shorter["vocabulary"] != before["vocabulary"]
+    assert after({"quick.triples.whole_references": False})["signature"] != before["signature"]
+
+
+def test_dvc_is_given_two_numbers_a_system(finished):
+    found, whole = read_json(finished / "metrics/headline.json"), summary(finished)
+    assert len(found) == 10
+    for row, values in found.items():
+        assert len(values) == 2 and values.items() < whole[row].items()
 
 
 def test_published_tables_stand_beside_ours():

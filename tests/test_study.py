@@ -50,7 +50,9 @@ def test_a_target_is_judged_against_the_better_baseline(ours, verdict, tmp_path,
 @pytest.mark.slow
 def test_running_an_experiment_keeps_its_numbers_and_leaves_the_workspace_alone(tmp_path):
     folder = make_project(tmp_path, {"run": ["seq2seq"]})
-    shutil.rmtree(folder / "study/runs")
+    shutil.copytree(
+        ROOT / "study", folder / "study", ignore=shutil.ignore_patterns("runs", "__*__")
+    )
     experiments = folder / "study/experiments.py"
     experiments.write_text(experiments.read_text().replace('"dailydialog"', '"own"'))
     shell(folder, "git add -A && git commit -qm base && python -m study.run seed-1")

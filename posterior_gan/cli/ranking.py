@@ -28,20 +28,23 @@ def export(
     from posterior_gan.params import load_params
     from posterior_gan.ranking.export import export_sheets
     from posterior_gan.ranking.layout import KEY
+    from posterior_gan.report.rows import score_file, system_files
     from posterior_gan.text.triples import read_triples
 
     params = load_params()
-    files = {name: paths.scores(name) for name in params.run}
+    files = system_files(params) | {"human": score_file("human")}
     stale = UserError("The responses are missing or out of date. Run `dvc repro` first.")
     if not all(path.exists() for path in (*files.values(), paths.TRIPLES)):
         raise stale
     triples = list(read_triples(paths.triples(params.evaluate.split)))
     scores = {name: pd.read_parquet(path) for name, path in files.items()}
-    references = [triple.response for triple in triples]
-    if any(list(each["reference"]) != references for each in scores.values()):
+    human = scores.pop("human")
+    if list(human.get("response_text", [])) != [triple.response_text for triple in triples]:
         raise stale
-    responses = {name: list(each["response"]) for name, each in scores.items()}
-    for path in export_sheets(folder, triples, responses, params.language, raters, samples, seed):
+    if not all(each["reference"].equals(human["reference"]) for each in scores.values()):
+        raise stale
+    responses = {name: list(each["response_text"]) for name, each in scores.items()}
+    for path in export_sheets(folder, triples, responses, raters, samples, seed):
         show(str(path))
     say(f"Give each rater one file. Keep {folder / KEY} from them: it names the systems.")
 

@@ -19,9 +19,11 @@ import yaml
 from posterior_gan.common import paths
 from posterior_gan.common.errors import UserError, plain_errors
 from posterior_gan.common.progress import say
-from posterior_gan.evaluation.names import decimals
+from posterior_gan.evaluation.names import HEADLINE, decimals
+from posterior_gan.report import settings
 from posterior_gan.report.runs import Run
 from posterior_gan.report.tables import markdown
+from posterior_gan.report.text import opening
 
 MARKER = "<!-- posterior-gan metrics -->"
 _NOT_IN_GIT = ("data/", "models/", "reports")
@@ -48,9 +50,9 @@ def describe(base: str) -> str:
             _output("git", "clone", "--quiet", "--shared", "--no-checkout", ".", str(folder))
             _output("git", "checkout", "--quiet", "--detach", revision, folder=folder)
 
-        notes = []
+        first, notes = [], []
         if stale := stale_stages(new):
-            notes.append(
+            first.append(
                 f"⚠️ `dvc.lock` is stale for {', '.join(stale)}. "
                 "Run `dvc repro`, then commit it with `metrics/`."
             )
@@ -73,17 +75,19 @@ def describe(base: str) -> str:
     if not (before and after):
         body = f"The {'head' if before else 'base'} has no metrics to compare."
     else:
-        if differences := before.differences(after):
-            notes.append(
-                f"⚠️ The signatures differ, so scores are not comparable: {'; '.join(differences)}."
-            )
+        if differences := before.incomparable(after):
+            notes.append(f"⚠️ The signatures differ, so scores are not comparable: {differences}.")
+        elif differences := settings.differences(before.signature, after.signature):
+            notes.append(f"⚠️ The runs were made differently: {differences}.")
         if before.seed != after.seed:
             notes.append(f"⚠️ The seeds differ: {before.seed} against {after.seed}.")
         if not trained and before.summary != after.summary:
             machines = f"base: {before.hardware}; head: {after.hardware}"
             notes.append(f"⚠️ Another machine alone would move these numbers ({machines}).")
         body = changes(before, after)
-    return "\n\n".join([MARKER, f"### Metrics against {fork[:7]}", source, *notes, body])
+    if after:
+        first += ["### Verdict", opening(after, _paint)]
+    return "\n\n".join([MARKER, *first, f"### Metrics against {fork[:7]}", source, *notes, body])
 
 
 def can_train(folder: Path) -> bool:
@@ -121,17 +125,33 @@ def stale_stages(folder: Path) -> list[str]:
 
 
 def changes(before: Run, after: Run) -> str:
-    rows = [["system", "metric", "base", "head", "change"]]
+    """The headline metrics that changed, and the others behind a click."""
+    header = ["system", "metric", "base", "head", "change"]
+    rows = []
+    hidden = () if before.shares_vocabulary(after) else ("perplexity",)
     for row in {**after.summary, **before.summary}:
         old, new = before.summary.get(row, {}), after.summary.get(row, {})
         for metric in {**new, **old}:
             a, b = old.get(metric), new.get(metric)
             places = decimals(metric) + 1
-            if a != b:
+            if a != b and metric not in hidden:
                 cells = ("–" if value is None else f"{value:.{places}f}" for value in (a, b))
                 gap = "" if a is None or b is None else f"{b - a:+.{places}f}"
                 rows.append([row, metric, *cells, gap])
-    return markdown(rows) if rows[1:] else "No metric changed."
+    parts = []
+    if first := [row for row in rows if row[1] in HEADLINE]:
+        parts.append(markdown([header, *first]))
+    if rest := [row for row in rows if row[1] not in HEADLINE]:
+        parts += [f"<details><summary>{len(rest)} other changes</summary>"]
+        parts += [markdown([header, *rest]), "</details>"]
+    parts = parts or ["No metric changed."]
+    if hidden:
+        parts.append("`perplexity` is left out, since the two vocabularies differ.")
+    return "\n\n".join(parts)
+
+
+def _paint(text: str, outcome: int) -> str:
+    return {1: "🟢 ", -1: "🔴 ", 0: ""}[outcome] + text
 
 
 def post(text: str, pull_request: int) -> None:

@@ -12,7 +12,6 @@ from openpyxl.worksheet.datavalidation import DataValidation
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.files import value_digest, write_json, write_text
 from posterior_gan.ranking.layout import ASPECTS, FORMAT_VERSION, ITEM, KEY, SHEETS
-from posterior_gan.text.readable import readable
 from posterior_gan.text.triples import Triple
 
 _WIDTHS = {
@@ -36,7 +35,6 @@ def export_sheets(
     folder: Path,
     triples: Sequence[Triple],
     responses: Mapping[str, Sequence[str]],
-    language: str,
     raters: int,
     samples: int,
     seed: int,
@@ -51,18 +49,15 @@ def export_sheets(
     rows = random.Random(seed).sample(range(len(triples)), min(samples, len(triples)))
     shuffler = random.Random(value_digest([seed, samples, digests]))
 
-    def typed(turns: Sequence[str]) -> str:
-        return "\n".join(readable(turn, language) for turn in turns)
-
     items, files = {}, []
     for rater in range(1, raters + 1):
         lines = []
         for sample, row in enumerate(rows, 1):
+            before, after = map("\n".join, (triples[row].query_text, triples[row].future_text))
             for system in shuffler.sample(list(responses), len(responses)):
                 code = "".join(shuffler.choices(_CODE_LETTERS, k=10))
                 items[code] = {"rater": rater, "sample": sample, "system": system}
-                reply = typed([responses[system][row]]) or "(nothing)"
-                before, after = typed(triples[row].query), typed(triples[row].future)
+                reply = responses[system][row].strip() or "(nothing)"
                 lines.append([sample, before, reply, after, None, None, code])
         files.append(folder / SHEETS / f"rater_{rater}.xlsx")
         _write_sheet(files[-1], lines, len(responses))

@@ -1,23 +1,26 @@
 """Fill the report's template."""
 
-from functools import partial
+import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from posterior_gan.common import paths
 from posterior_gan.common.files import read_json, value_digest
 from posterior_gan.evaluation.future_scores import Discriminators
-from posterior_gan.evaluation.names import CONTROL
 from posterior_gan.params.schema import REFERENCE_ROWS
 from posterior_gan.report import figures, published, tables
 from posterior_gan.report.results import Results
-from posterior_gan.text.readable import readable
+from posterior_gan.report.verdict import Verdict, interval
 
 _ROLES = ("generator", "forward", "backward")
+# What to plot against diversity: the first of these that was measured.
+_RELEVANCE = (("judge_future", "judge_reference"), ("greedy",), ("bleu_2",))
+_SCATTERED = 200  # A pretrained model takes a twentieth of a second for each.
 # Corners of the R1-R2 plane, as in the paper's Figure 4, and the one that it leaves out.
 _REGIONS = {
     "A": ("high on both", (1, 1)),
@@ -29,7 +32,7 @@ _REGIONS = {
 
 def render_page(results: Results) -> str:
     params = results.params
-    colour = figures.colours(params.run)
+    colour = figures.colours(list(results.responses))
     role_colour = figures.colours(("", "", *_ROLES))
     pretraining = {role: pd.read_csv(paths.pretrain_curves(role)) for role in _ROLES}
     accuracy = {
@@ -41,9 +44,8 @@ def render_page(results: Results) -> str:
         role: each[each["measure"] != "pair_accuracy"] for role, each in pretraining.items()
     }
     games = {name: pd.read_csv(paths.system_curves(name)) for name in params.run}
-    relevance = (
-        ("judge_future", "judge_reference") if params.chosen.embeddings.judge else ("greedy",)
-    )
+    swept = {metric for sweep in results.sweeps.values() for point in sweep for metric in point}
+    relevance = next((names for names in _RELEVANCE if swept.issuperset(names)), ())
 
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
@@ -52,51 +54,44 @@ def render_page(results: Results) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["readable"] = partial(readable, language=params.language)
+    environment.filters["named"] = _named
     return environment.get_template("page.html").render(
         results=results,
         params=params,
         tables=tables,
-        control=CONTROL,
+        run=results.run,
+        verdict=Verdict(results.run),
+        interval=interval,
         reference_rows=REFERENCE_ROWS,
         colour=colour,
+        trained={name: colour[name] for name in params.run},
         role_colour={role: role_colour[role] for role in _ROLES},
         accuracy=accuracy,
         pretraining=figures.curves(pretraining, role_colour),
         games=figures.curves(games, colour),
         trade_offs={
-            metric: figures.trade_off(results.sweeps, metric, colour)
-            for metric in relevance
-            if params.chosen.temperatures
+            metric: figures.trade_off(results.sweeps, metric, colour) for metric in relevance
         },
         scatter=_scatter(results),
         ranks=_human_ranks(results),
-        published=published.beside_ours(params.corpus, results.summary)
+        published=published.beside_ours(params.corpus, results.run.summary)
         if params.preset == "paper"
         else {},
         published_size=published.TEST_SIZES.get(params.corpus),
     )
 
 
-def render_replies(results: Results, count: int = 3) -> str:
-    """A few replies from each system, for a terminal."""
-    width = max(map(len, (*results.responses, "query")))
-    blocks = []
-    for row in results.pick(count):
-        triple = results.triples[row]
-        lines = {"query": triple.query[-1], "human": triple.response}
-        lines |= {name: responses[row] for name, responses in results.responses.items()}
-        language = results.params.language
-        blocks.append("".join(f"{k:>{width}}: {readable(v, language)}\n" for k, v in lines.items()))
-    return "\n".join(blocks)
+def _named(text: str) -> Markup:
+    """Escape a sentence of the verdict, and set the names in its backticks as code."""
+    return Markup(re.sub("`(.*?)`", r"<code>\1</code>", str(escape(text))))
 
 
 def _scatter(results: Results) -> dict[str, Any]:
     system = "posterior_gan" if "posterior_gan" in results.responses else results.params.run[-1]
-    rows = results.pick(500)
+    rows = results.pick(_SCATTERED)
     points = Discriminators.load(paths.PRETRAINED).raw(
         [results.responses[system][row] for row in rows],
-        [results.triples[row].future for row in rows],
+        [results.triples[row].future_text for row in rows],
     )
     points[:, 0] -= points[:, 0].min()
     standard = (points - points.mean(0)) / np.maximum(points.std(0), 1e-6)

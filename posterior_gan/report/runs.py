@@ -1,90 +1,111 @@
-"""Finished runs, read from a folder or from git, and their mean over seeds."""
+"""A finished run's numbers, read from a folder or from git."""
 
 import json
-import statistics
 import subprocess
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+import yaml
+
 from posterior_gan.common import paths
 from posterior_gan.common.errors import UserError
-from posterior_gan.evaluation.names import METRICS
+from posterior_gan.common.files import value_digest
+from posterior_gan.evaluation.names import CONTROL
+from posterior_gan.params import PARAMS, Params
+from posterior_gan.report import settings
+from posterior_gan.report.settings import Settings
+
+# In a signature these say what was tried. The rest say how it was measured.
+TRIED = ("preset", "decoding")
 
 
 @dataclass(frozen=True)
 class Run:
     name: str
     summary: dict[str, dict[str, float]]
+    significance: dict[str, dict[str, Any]]
+    # The rest is run.json.
     signature: dict[str, Any]
     seed: int
     hardware: str
+    triples: dict[str, Any]
+    baseline: str | None = CONTROL
+    lead: dict[str, Any] | None = None  # The best system less the second, on the first headline.
+    withheld: dict[str, str] = field(default_factory=dict)
+    vocabulary: str | None = None  # A digest of what perplexity is counted in.
+    settings: Settings | None = None
 
     @classmethod
     def load(cls, name: str) -> Self:
         """`name` is a project's folder, a metrics folder, an experiment or a git revision."""
+        summary, run = (_read(name, path) for path in (paths.SUMMARY, paths.RUN))
+        if summary is None or run is None:
+            raise UserError(
+                f"{name} is not a folder, experiment or git revision with {paths.SUMMARY}. "
+                "`dvc exp list -A` lists experiments, and `dvc repro` makes the file."
+            )
         try:
-            summary, run = (json.loads(_read(name, path)) for path in (paths.SUMMARY, paths.RUN))
-            return cls(name, summary, run["signature"], run["seed"], run["hardware"])
-        except (ValueError, KeyError, TypeError) as error:
+            record = {k: v for k, v in json.loads(run).items() if k in cls.__annotations__}
+            if "settings" not in record:
+                record |= _from_params(_read(name, PARAMS), record)
+            significance = json.loads(_read(name, paths.SIGNIFICANCE) or b"{}")
+            return cls(name, json.loads(summary), significance, **record)
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise UserError(f"The metrics of {name} are damaged. Run `dvc repro` again.") from error
 
-    def differences(self, other: Self) -> list[str]:
-        """Where the two signatures disagree."""
-        return [
-            f"{key} is {self.signature.get(key)} against {other.signature.get(key)}"
-            for key in {**self.signature, **other.signature}
-            if self.signature.get(key) != other.signature.get(key)
-        ]
+    @property
+    def digest(self) -> str:
+        return value_digest([self.summary, self.signature, self.settings])
+
+    def incomparable(self, other: Self) -> str:
+        """Where the two were measured differently, or nothing."""
+        ours, theirs = (
+            {key: value for key, value in run.signature.items() if key not in TRIED}
+            for run in (self, other)
+        )
+        return settings.differences(ours, theirs)
+
+    def shares_vocabulary(self, other: Self) -> bool:
+        """Whether the two runs' perplexities are known to be comparable."""
+        known = self.vocabulary is not None and self.vocabulary == other.vocabulary
+        return known or self.digest == other.digest
 
 
-def over_seeds(runs: list[Run]) -> dict[str, dict[str, dict[str, Any]]]:
-    """{row: {metric: {mean, std, runs}}}. A row counts only the runs that have it."""
-    seen: dict[tuple[str, int], Run] = {}
-    for run in runs:
-        if differences := runs[0].differences(run):
-            raise UserError(
-                f"{runs[0].name} and {run.name} cannot be averaged, because their signatures "
-                f"differ: {'; '.join(differences)}."
-            )
-        for row, values in run.summary.items():
-            twin = seen.setdefault((row, run.seed), run)
-            if twin.summary[row] != values:
-                raise UserError(
-                    f"{twin.name} and {run.name} both have seed {run.seed} but differ on {row}, so "
-                    "they are not repeats of one setting. Compare them with `dvc exp diff`."
-                )
-    table = {}
-    for row in dict.fromkeys(row for row, _ in seen):
-        repeats = [run.summary[row] for (name, _), run in seen.items() if name == row]
-        columns = {
-            metric: [each[metric] for each in repeats if metric in each] for metric in METRICS
-        }
-        table[row] = {metric: _spread(values) for metric, values in columns.items() if values}
-    return table
-
-
-def _spread(values: list[float]) -> dict[str, Any]:
-    std = statistics.stdev(values) if len(values) > 1 else None
-    return {"mean": statistics.fmean(values), "std": std, "runs": len(values)}
-
-
-def _read(name: str, path: Path) -> bytes:
-    for file in (Path(name) / path, Path(name) / path.name):
-        if file.is_file():
-            return file.read_bytes()
-    # DVC keeps an experiment as the git reference refs/exps/<baseline>/<name>.
-    revisions = _git("for-each-ref", "--format=%(objectname)", f"refs/exps/*/*/{name}").split()
-    if len(set(revisions)) > 1:
+def revision(name: str) -> str:
+    """DVC keeps an experiment as the git reference refs/exps/<baseline>/<name>."""
+    found = (_git("for-each-ref", "--format=%(objectname)", f"refs/exps/*/*/{name}") or b"").split()
+    if len(set(found)) > 1:
         raise UserError(f"Several experiments are called {name}. Give the commit of one.")
-    revision = revisions[0].decode() if revisions else name
-    if content := _git("show", "--end-of-options", f"{revision}:./{path.as_posix()}"):
-        return content
-    raise UserError(
-        f"{name} is not a folder, experiment or git revision with {path}. "
-        "`dvc exp list -A` lists experiments, and `dvc repro` makes the file."
-    )
+    return found[0].decode() if found else name
 
 
-def _git(*arguments: str) -> bytes:
-    return subprocess.run(["git", *arguments], capture_output=True, check=False).stdout
+def folder_of(name: str) -> Path | None:
+    """The folder with the run's summary. A branch may have the name of some other folder."""
+    folders = (Path(name, paths.METRICS), Path(name))
+    return next((each for each in folders if (each / paths.SUMMARY.name).is_file()), None)
+
+
+def _from_params(text: bytes | None, record: dict[str, Any]) -> dict[str, Any]:
+    """For a run with no record of its settings: those of the params.yaml that came with it."""
+    with suppress(ValueError, yaml.YAMLError):
+        params = Params.model_validate(yaml.safe_load(text or b""))
+        signature = record["signature"]
+        said = (record["seed"], *(signature[key] for key in ("corpus", *TRIED)))
+        if said == (params.seed, params.corpus, params.preset, params.generate.describe()):
+            vocabulary = value_digest([params.chosen.triples.model_dump(), record["triples"]])
+            return {"settings": settings.of_params(params), "vocabulary": vocabulary}
+    return {}
+
+
+def _read(name: str, path: Path) -> bytes | None:
+    if folder := folder_of(name):
+        file = folder / path.name if folder == Path(name) else name / path
+        return file.read_bytes() if file.is_file() else None
+    return _git("show", "--end-of-options", f"{revision(name)}:./{path.as_posix()}")
+
+
+def _git(*arguments: str) -> bytes | None:
+    done = subprocess.run(["git", *arguments], capture_output=True, check=False)
+    return None if done.returncode else done.stdout

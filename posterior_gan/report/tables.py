@@ -2,35 +2,37 @@
 
 import csv
 import io
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
-from posterior_gan.evaluation.names import GROUPS, decimals
+from tabulate import tabulate
+
+from posterior_gan.evaluation.names import BETTER, GROUPS, decimals
+from posterior_gan.params.schema import REFERENCE_ROWS
 
 Rows = Sequence[Sequence[str]]
 Summary = Mapping[str, Mapping[str, float]]
+Paint = Callable[[str, int], str]  # Shows that a text is good news (1), bad (-1) or neither (0).
+
+_LATEX = {"±": r"$\pm$", "↑": r"$\uparrow$", "↓": r"$\downarrow$", "†": r"$\dagger$"}
 
 
 def markdown(rows: Rows) -> str:
     """Padded, so that it also reads well in a terminal."""
-    widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
-    rule = ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])]
-    lines = (
-        [row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]
-        for row in (rows[0], rule, *rows[1:])
-    )
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+    cells = [[cell.replace("|", r"\|").replace("\n", " ") for cell in row] for row in rows]
+    return _tabulate(cells, "pipe")
 
 
 def latex(rows: Rows) -> str:
-    """For the booktabs package."""
-    head, *body = (
-        " & ".join(row).replace("_", r"\_").replace("±", r"$\pm$") + r" \\" for row in rows
-    )
-    begin = r"\begin{tabular}{l" + "r" * (len(rows[0]) - 1) + "}"
-    return "\n".join(
-        [begin, r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"]
-    )
+    """For the booktabs package. A number between ** and ** is bold, as in Markdown."""
+    text = re.sub(r"\*\*([-\d.]+)\*\*", r"\\textbf{\1}", _tabulate(rows, "latex_booktabs"))
+    return re.sub(" +", " ", text.translate(str.maketrans(_LATEX))).replace("\n ", "\n")
+
+
+def _tabulate(rows: Rows, layout: str) -> str:
+    align = ["left", *["right"] * (len(rows[0]) - 1)] if rows[1:] else None
+    return tabulate(rows[1:], rows[0], layout, disable_numparse=True, colalign=align)
 
 
 def as_csv(rows: Sequence[Sequence[object]]) -> str:
@@ -53,10 +55,15 @@ def number(metric: str, value: float | None) -> str:
 
 
 def mark(difference: Mapping[str, Any] | None) -> str:
-    """An arrow where a system differs significantly from the control."""
+    """An arrow where a row is significantly higher or lower than the baseline."""
     if not difference or not difference["significant"]:
         return ""
     return "↑" if difference["difference"] > 0 else "↓"
+
+
+def outcome(metric: str, difference: Mapping[str, Any] | None) -> int:
+    """1 where a row is significantly better than the baseline, -1 where worse, or else 0."""
+    return {"↑": 1, "↓": -1, "": 0}[mark(difference)] * BETTER.get(metric, 0)
 
 
 def metric_groups(summary: Summary) -> dict[str, list[str]]:
@@ -66,30 +73,56 @@ def metric_groups(summary: Summary) -> dict[str, list[str]]:
     return {title: names for title, names in groups.items() if names}
 
 
-def results(summary: Summary, differences: Mapping[str, Any]) -> str:
-    """One run's table, a group of metrics at a time."""
-    tables = []
-    for title, metrics in metric_groups(summary).items():
-        rows = [[title, *metrics]]
-        for row, values in summary.items():
-            marks = (mark(differences.get(row, {}).get(metric)) or " " for metric in metrics)
-            numbers = (number(metric, values.get(metric)) for metric in metrics)
-            rows.append([row, *map(str.__add__, numbers, marks)])
-        tables.append(markdown(rows))
-    return "\n\n".join(tables)
+def scores(
+    title: str,
+    summary: Summary,
+    differences: Mapping[str, Any],
+    metrics: Sequence[str],
+    paint: Paint,
+    flagged: Collection[str] = (),
+) -> str:
+    """One run's scores on `metrics`."""
+
+    def cell(row: str, metric: str) -> str:
+        gap = differences.get(row, {}).get(metric)
+        text = f"{mark(gap)} {number(metric, summary[row].get(metric))}"
+        return paint(text.strip(), outcome(metric, gap))
+
+    header = [title, *(metric + " †" * (metric in flagged) for metric in metrics)]
+    return markdown([header, *([row, *(cell(row, m) for m in metrics)] for row in summary)])
 
 
-def with_spread(spread: Mapping[str, Mapping[str, Any]], metrics: Sequence[str]) -> Rows:
+def with_spread(
+    spread: Mapping[str, Mapping[str, Any]],
+    metrics: Sequence[str],
+    differences: Mapping[str, Any] | None = None,
+    bold: bool = False,
+) -> Rows:
     """Each row's mean over seeds, with the deviation where it has several."""
+    best = {metric: _best(spread, metric) if bold else None for metric in metrics}
 
-    def cell(metric: str, found: Mapping[str, Any] | None) -> str:
-        values = (found["mean"], found["std"]) if found else ()
-        return " ± ".join(number(metric, value) for value in values if value is not None)
+    def cell(row: str, metric: str) -> str:
+        if not (found := spread[row].get(metric)):
+            return ""
+        mean, std = (number(metric, found[key]) for key in ("mean", "std"))
+        if mean == best[metric] and row not in REFERENCE_ROWS:
+            mean = f"**{mean}**"
+        arrow = mark((differences or {}).get(row, {}).get(metric))
+        return " ".join(filter(None, (arrow, mean, std and f"± {std}")))
 
     rows = [["system", "seeds", *metrics]]
     for row, each in spread.items():
-        rows.append([row, str(seeds(each)), *(cell(name, each.get(name)) for name in metrics)])
+        rows.append([row, str(seeds(each)), *(cell(row, metric) for metric in metrics)])
     return rows
+
+
+def _best(spread: Mapping[str, Mapping[str, Any]], metric: str) -> str | None:
+    """The best system's mean as it is printed, so that ties are bold together."""
+    systems = (each for row, each in spread.items() if row not in REFERENCE_ROWS)
+    means = [each[metric]["mean"] for each in systems if metric in each]
+    if len(means) < 2 or metric not in BETTER:
+        return None
+    return number(metric, max(means) if BETTER[metric] > 0 else min(means))
 
 
 def seeds(row: Mapping[str, Any]) -> int:

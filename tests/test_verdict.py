@@ -1,0 +1,85 @@
+"""The verdict, on made-up scores."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from posterior_gan.report.runs import Run
+from posterior_gan.report.text import opening
+from posterior_gan.report.verdict import Verdict
+
+COHERENCE = {"base": 1.3, "good": 1.9, "bad": 0.3, "same": 1.35}
+COHERENCE |= {"human": 2.4, "random": -0.7, "echo": 0.0, "constant": 0.5}
+
+
+def gap(size, margin=0.1):
+    bounds = {"low": size - margin, "high": size + margin}
+    return {"difference": size, **bounds, "significant": abs(size) > margin}
+
+
+def made(coherence=COHERENCE, metric="coherence", **more):
+    repetition = {"good": 0.8, "bad": 0.1, "constant": 0.0}
+    summary = {
+        row: {metric: value, "repetition": repetition.get(row, 0.4)}
+        for row, value in coherence.items()
+    }
+    significance = {
+        row: {name: gap(value - summary["base"][name]) for name, value in summary[row].items()}
+        for row in ("good", "bad", "same")
+    }
+    leaks = {"leaks": {"valid": {"dialogue": 0, "pair": 0}}}
+    signature = {"preset": "laptop", "split": "valid"}
+    more = {"baseline": "base", "lead": gap(0.55)} | more
+    return Run(".", summary, significance, signature, 1, "CPU", leaks, **more)
+
+
+def test_each_system_gets_a_sentence_with_its_interval():
+    verdict = Verdict(made())
+    assert verdict.title() == "`good` has the best `coherence` (1.90)."
+    assert verdict.trust() == (
+        1,
+        "It is clearly ahead of the next, `same`: +0.55 (+0.45 to +0.65).",
+    )
+    good, same, bad = verdict.sentences()
+    assert good == (
+        1,
+        "`good` is better than `base` on `coherence`: +0.60 (+0.50 to +0.70). "
+        "Worse on `repetition`.",
+    )
+    assert same.outcome == 0 and "is not shown to differ from `base`" in same.text
+    assert bad.outcome == -1 and "is worse than `base`" in bad.text
+    assert bad.text.endswith("Better on `repetition`. No better than `constant` on `coherence`.")
+    assert not list(verdict.warnings())
+
+
+def test_colour_says_good_or_bad_and_the_arrow_says_higher_or_lower():
+    text = opening(made(), lambda text, outcome: f"<{outcome}>{text}")
+    for cell in ("<1>↑ 1.90", "<-1>↑ 0.800", "<-1>↓ 0.30", "<1>↓ 0.100", "<0>1.35"):
+        assert cell in text
+
+
+@pytest.mark.parametrize(
+    ("run", "doubt"),
+    [
+        (made(lead=gap(0.05)), "not shown to be ahead of the next"),
+        (made(COHERENCE | {"good": 3.0}), "Above `human`, that is no proof"),
+        (made(COHERENCE | {"echo": 2.0}, "judge_reference"), "`echo` did as well with no model"),
+    ],
+)
+def test_a_lead_that_proves_nothing_is_not_called_clear(run, doubt):
+    trust = Verdict(run).trust()
+    assert doubt in trust.text and trust.outcome < 1
+
+
+@given(st.lists(st.sampled_from([0.0, 1.0, 2.0, 3.0]), min_size=8, max_size=8))
+def test_a_headline_is_flagged_exactly_when_a_row_with_no_model_wins_it(values):
+    text = opening(made(dict(zip(COHERENCE, values, strict=True))), lambda text, _: text)
+    assert ("coherence †" in text) == (max(values[5:]) >= max(values[:4]))
+    assert "repetition †" in text
+
+
+def test_withheld_metrics_and_a_missing_baseline_are_explained():
+    withheld = dict.fromkeys(("greedy", "average"), "The vectors are for English.")
+    first, second = Verdict(made(withheld=withheld, baseline=None)).warnings()
+    assert first == "Withheld: `greedy` and `average`. The vectors are for English."
+    assert "evaluate.baseline" in second
