@@ -16,6 +16,7 @@ from toys import PARAMS, changed
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.local import files_under
 from posterior_gan.corpus import own, text
+from posterior_gan.corpus.own.table import Reading
 
 EXPECTED = [["Hi, café? Anyone", "NA", "007"], ["null", "=1+1"]]
 HEADER = ["conversation_id", "speaker", "text", "timestamp"]
@@ -36,9 +37,8 @@ def read(tmp_path):
         if content is not None:
             path.write_bytes(content.encode() if isinstance(content, str) else content)
         counts = Counter() if skipped is None else skipped
-        return [
-            each.turns for each in own.read_file(path, changed(PARAMS.own, **settings), 2, counts)
-        ]
+        reading = Reading(changed(PARAMS.own, **settings), counts)
+        return [each.turns for each in own.read_file(path, reading, 2)]
 
     return read
 
@@ -137,7 +137,7 @@ def test_settings_settle_what_is_ambiguous(read):
         ("a.csv", "speaker,text,time\na,hi,9:00\nb,no,soon\n", "line 3: 'soon' is not"),
         ("a.csv", "speaker,text,time\na,hi,23:59\nb,no,0:01\n", "cross midnight"),
         ("a.csv", AMBIGUOUS, r"line 2: 01/02/2024 .*own\.day_first"),
-        ("a.csv", "speaker,text\na,Привет, как дела\n".encode("cp1251"), "Save it as UTF-8"),
+        ("a.csv", bytes(range(256)), "Save it as UTF-8"),
         ("a.xlsx", "speaker,text", "not a whole .xlsx workbook"),
         ("a.jsonl", '["a"]\n["b"\n', r"a\.jsonl, line 3, column 1: not valid JSON"),
         ("a.jsonl", '{"turns": ["a"]}\n{"lines": ["b"]}', "line 2: no key holds turns"),

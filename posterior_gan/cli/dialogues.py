@@ -6,35 +6,41 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from posterior_gan.cli.streams import read_lines
+from posterior_gan.cli.streams import read_standard_input
 from posterior_gan.common.errors import UserError
 
 if TYPE_CHECKING:
     from posterior_gan.corpus.dialogue import Dialogue
+    from posterior_gan.corpus.own.table import Reading
     from posterior_gan.params import Params
 
 File = Annotated[Path | None, typer.Argument(help="Dialogues. Default: text on standard input.")]
 
 
 def read_dialogues(file: Path | None) -> tuple["Params", list["Dialogue"], Counter[Any]]:
+    """The settings, the dialogues, and counts of what was left out."""
+    params, dialogues, reading = read_in_detail(file)
+    return params, dialogues, +reading.skipped
+
+
+def read_in_detail(file: Path | None) -> tuple["Params", list["Dialogue"], "Reading"]:
     """Read as the pipeline would, with this project's settings or else the default ones."""
     from posterior_gan.corpus import opensubtitles, own
-    from posterior_gan.corpus.own.plain import plain_dialogues
+    from posterior_gan.corpus.own.table import Reading
     from posterior_gan.params import PARAMS, load_params
     from posterior_gan.project.template import template_root
 
     params = load_params(PARAMS if Path("stages").is_dir() else template_root() / PARAMS)
-    skipped: Counter[str] = Counter()
-    pause = params.opensubtitles.pause
+    reading, pause = Reading(params.own, Counter()), params.opensubtitles.pause
     if file is None or str(file) == "-":
-        dialogues = list(plain_dialogues(read_lines(None), skipped))
+        dialogues = own.read_typed(read_standard_input(), reading, pause)
     elif not file.is_file():
         raise UserError(f"{file} is not a file.")
     elif file.name.lower().endswith(opensubtitles.SUFFIXES):
-        dialogues = list(opensubtitles.read_opensubtitles([file], pause, 0, skipped))
+        dialogues = list(opensubtitles.read_opensubtitles([file], pause, 0, reading.skipped))
     else:
-        dialogues = own.read_file(file, params.own, pause, skipped)
+        dialogues = own.read_file(file, reading, pause)
     if not dialogues:
-        dropped = "".join(f" Dropped {count} {what}." for what, count in (+skipped).items())
+        dropped = "".join(f" Dropped {n} {what}." for what, n in (+reading.skipped).items())
         raise UserError(f"{file or 'Standard input'} has no dialogue.{dropped}")
-    return params, dialogues, +skipped
+    return params, dialogues, reading

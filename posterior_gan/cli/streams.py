@@ -17,10 +17,16 @@ def read_lines(path: Path | None) -> list[str]:
     from posterior_gan.corpus import text
 
     if path is None or str(path) == "-":
-        content = sys.stdin.buffer.read(text.MAX_FILE_BYTES + 1)
-        text.check_size("Standard input", len(content))
-        return text.lines(text.decode("Standard input", content))
+        return text.lines(text.decode("Standard input", read_standard_input()))
     return text.lines(text.read_text(path))
+
+
+def read_standard_input() -> bytes:
+    from posterior_gan.corpus import text
+
+    content = sys.stdin.buffer.read(text.MAX_FILE_BYTES + 1)
+    text.check_size("Standard input", len(content))
+    return content
 
 
 def show(text: str) -> None:

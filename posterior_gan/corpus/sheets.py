@@ -7,19 +7,19 @@ import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-
-import openpyxl
-from python_calamine import CalamineWorkbook
 
 from posterior_gan.common.errors import UserError
 from posterior_gan.corpus.text import MAX_FILE_BYTES, check_size, read_text
 
-SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods")
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+SUFFIXES = (".csv", ".tsv", *WORKBOOKS)
+MAX_COLUMNS = 1000
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50  # Rows.
-_MAX_COLUMNS = 1000
+_ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-F])_")  # How xlsx keeps a carriage return.
 
 Row = tuple[int, list[str]]  # Its number in the file, and its cells.
 
@@ -42,55 +42,81 @@ def read_sheets(path: Path, recognised: Callable[[list[str]], int]) -> Iterator[
     `recognised` counts the column names that it knows in a row. The header is the row, and the
     separator the character, for which that count is highest.
     """
-    delimited = path.suffix.lower() in (".csv", ".tsv")
-    tables = [(str(path), _csv_rows(path, recognised))] if delimited else _workbook_rows(path)
-    for name, rows in tables:
-        if rows:
-            top = [_fit(cells, recognised) for _, cells in rows[:_HEADER_WITHIN]]
-            place = top.index(max(top))
-            yield Sheet(name, rows[place][1], rows[place + 1 :], place, delimited)
+    if path.suffix.lower() not in WORKBOOKS:
+        return delimited_sheets(str(path), read_text(path), recognised)
+    return _sheets(_workbook_rows(path), recognised, delimited=False)
 
 
+def delimited_sheets(
+    name: str, text: str, recognised: Callable[[list[str]], int]
+) -> Iterator[Sheet]:
+    return _sheets([(name, _csv_rows(name, text, recognised))], recognised, delimited=True)
+
+
+def check_width(name: str, width: int) -> None:
+    if width > MAX_COLUMNS:
+        raise UserError(
+            f"{name}: over {MAX_COLUMNS:,} columns or keys, the limit. Remove those not needed."
+        )
+
+
+@lru_cache(maxsize=4096)
 def plain_name(name: str) -> str:
     """A column's name without case, spaces or punctuation."""
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
+def _sheets(
+    tables: list[tuple[str, list[Row]]], recognised: Callable[[list[str]], int], delimited: bool
+) -> Iterator[Sheet]:
+    for name, rows in tables:
+        if rows:
+            top = [_fit(cells, recognised) for _, cells in rows[:_HEADER_WITHIN]]
+            place = top.index(max(top))
+            check_width(name, len(rows[place][1]))
+            yield Sheet(name, rows[place][1], rows[place + 1 :], place, delimited)
+
+
 def _fit(cells: list[str], recognised: Callable[[list[str]], int]) -> tuple[int, bool]:
-    return recognised(cells), sum(map(bool, cells)) > 1
+    return recognised(cells[: MAX_COLUMNS + 1]), len(cells) > 1
 
 
 def _filled(rows: Iterable[tuple[int, Iterable[object]]]) -> Iterator[Row]:
     for number, values in rows:
-        cells = [_cell_text(value) for value in values]
+        cells = [cell_text(value) for value in values]
         while cells and not cells[-1]:
             cells.pop()
         if cells:
             yield number, cells
 
 
-def _cell_text(value: object) -> str:
+def cell_text(value: object) -> str:
+    if isinstance(value, str):
+        if "_x00" in value:
+            value = _ESCAPED_CONTROL.sub(lambda code: chr(int(code[1], 16)), value)
+            value = re.sub(r"\r\n?", "\n", value)
+        return value.strip()
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
-    return "" if value is None else str(value).strip()
+    return "" if value is None else str(value)
 
 
-def _csv_rows(path: Path, recognised: Callable[[list[str]], int]) -> list[Row]:
-    text = read_text(path)
+def _csv_rows(name: str, text: str, recognised: Callable[[list[str]], int]) -> list[Row]:
     csv.field_size_limit(MAX_FILE_BYTES)
 
     def fit(separator: str) -> tuple[int, bool]:
-        rows = _filled(_parse(path, text[: 2**16], separator, strict=False))
+        rows = _filled(_parse(name, text[: 2**16], separator, strict=False))
         fits = (_fit(cells, recognised) for _, cells in islice(rows, _HEADER_WITHIN))
         return max(fits, default=(0, False))
 
-    separator = max(_SEPARATORS, key=fit)
+    # A bar is also part of the marks of chat templates, such as <|user|>.
+    separator = max(_SEPARATORS.replace("|", "") if "<|" in text else _SEPARATORS, key=fit)
     try:
-        return list(_filled(_parse(path, text, separator)))
+        return list(_filled(_parse(name, text, separator)))
     except UserError:
         if separator != "\t":
             raise
@@ -98,20 +124,30 @@ def _csv_rows(path: Path, recognised: Callable[[list[str]], int]) -> list[Row]:
         return list(_filled(enumerate((line.split("\t") for line in text.split("\n")), 1)))
 
 
-def _parse(path: Path, text: str, separator: str, strict: bool = True) -> Iterator[Row]:
+def _parse(name: str, text: str, separator: str, strict: bool = True) -> Iterator[Row]:
     reader = csv.reader(
         io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict
     )
     line = 1
     try:
         for cells in reader:
+            if strict and reader.line_num > line and _swallows_rows(cells, separator):
+                raise csv.Error
             yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
         raise UserError(
-            f"{path}, line {line}: a quoted cell does not end where it should. Put the whole cell "
+            f"{name}, line {line}: a quoted cell does not end where it should. Put the whole cell "
             "in quotation marks and double those inside it."
         ) from error
+
+
+def _swallows_rows(cells: list[str], separator: str) -> bool:
+    """Whether a stray quotation mark ran on to another, over lines that are whole rows."""
+    lines = [line.split(separator) for line in separator.join(cells).split("\n")]
+    whole = len(cells) > 1 and all(len(line) == len(cells) for line in lines)
+    # Commas are common in speech, so there the next line must also begin as this one does.
+    return whole and (separator == "\t" or (len(cells) > 2 and lines[1][0] == cells[0]))
 
 
 def _workbook_rows(path: Path) -> list[tuple[str, list[Row]]]:
@@ -134,6 +170,9 @@ def _workbook_rows(path: Path) -> list[tuple[str, list[Row]]]:
 
 
 def _worksheets(path: Path) -> Iterator[tuple[str, Iterable[Iterable[object]]]]:
+    import openpyxl  # Here, so that reading any other format starts sooner.
+    from python_calamine import CalamineWorkbook
+
     with path.open("rb") as file:
         if path.suffix.lower() in (".xls", ".ods"):
             book = CalamineWorkbook.from_filelike(file)
@@ -143,4 +182,4 @@ def _worksheets(path: Path) -> Iterator[tuple[str, Iterable[Iterable[object]]]]:
         # openpyxl streams, so one stray cell far from the rest costs nothing.
         for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
             sheet.reset_dimensions()  # Some programs record a wrong size.
-            yield sheet.title, (row[:_MAX_COLUMNS] for row in sheet.iter_rows(values_only=True))
+            yield sheet.title, (row[: MAX_COLUMNS + 1] for row in sheet.iter_rows(values_only=True))

@@ -9,11 +9,13 @@ from typing import NamedTuple
 from posterior_gan.corpus.dialogue import Dialogue
 
 _MARKUP = re.compile(
-    r"< ?/? ?(?:[ibuvc]|font|ruby|rt|lang|br|\d[\d:.]+)(?:[ ./][^<>]{0,200})?>|\{[^{}]{0,200}\}",
+    r"< ?/? ?(?:[ibuvc]|font|ruby|rt|lang|\d[\d:.]+)(?:[ ./][^<>]{0,200})?>|\{[^{}]{0,200}\}",
     re.IGNORECASE,
 )
+_LINE_BREAK = re.compile(r"< ?/? ?[bB][rR] ?/? ?>|\\[Nn]")
+_INVISIBLE = re.compile(r"[\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\u061c\ufeff]")
 _SOUND = re.compile(r"\[[^\[\]]*\]|\([^()]*\)|[♪♫][^♪♫]*[♪♫]?|^\s*#\s.*|^\s*\*.*\*\s*$", re.DOTALL)
-_SPEAKER_DASH = re.compile(r"(?:^|\n|(?<=[.?!\"…]) ) ?(?:[-–—]+(?!\d)|>>+)")
+_SPEAKER_DASH = re.compile(r"(?:^|\n|(?<=[.?!؟\"…]) ) ?(?:[-–—]+(?!\d)|>>+)")
 _SPEAKER_NAME = re.compile(r"^[A-Z][A-Z.' ]{1,30}\d? ?:(?!\S)")
 _WORD = re.compile(r"\w")
 _CLOCK = re.compile(r"(?:(\d+):)?(\d{1,2}):(\d{1,2})(?:[,.:](\d{1,3}))?")
@@ -39,9 +41,14 @@ def is_pause(end: float | None, start: float, pause: float) -> bool:
     return end is not None and not -60 < round(start - end, 3) <= pause
 
 
+def without_markup(text: str) -> str:
+    text = _MARKUP.sub("", _LINE_BREAK.sub("\n", text)).replace("\\h", " ")
+    return _INVISIBLE.sub("", html.unescape(text))
+
+
 def speeches(text: str) -> list[str]:
     """What is said, cut at each speaker's dash. The first is empty if a dash opens the text."""
-    text = _SOUND.sub(" ", html.unescape(_MARKUP.sub("", text)))
+    text = _SOUND.sub(" ", without_markup(text))
     parts = (" ".join(part.split()) for part in _SPEAKER_DASH.split(text.strip()))
     return [_SPEAKER_NAME.sub("", part).strip() if _WORD.search(part) else "" for part in parts]
 

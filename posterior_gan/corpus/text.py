@@ -1,14 +1,21 @@
 """Read a text file that a user brings."""
 
+import bz2
+import gzip
+import lzma
 import re
+import zlib
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-import charset_normalizer
+import chardet
+import ftfy
 
 from posterior_gan.common.errors import UserError
 
 MAX_FILE_BYTES = 2**30
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_PACKED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
 def check_size(name: object, size: int) -> None:
@@ -16,19 +23,61 @@ def check_size(name: object, size: int) -> None:
         raise UserError(f"{name} holds more than 1 GB, the limit for one file. Split it.")
 
 
-def read_text(path: Path) -> str:
+def inner_suffix(path: Path) -> str:
+    """`.csv` for both chats.CSV and chats.csv.gz."""
+    return (path.with_suffix("") if path.suffix.lower() in _PACKED else path).suffix.lower()
+
+
+def read_bytes(path: Path) -> bytes:
+    """The file's content, unpacked."""
     check_size(path, path.stat().st_size)
-    return decode(path, path.read_bytes())
+    if path.suffix.lower() not in _PACKED:
+        return path.read_bytes()
+    content = bytearray()
+    with _PACKED[path.suffix.lower()](path) as file:
+        try:
+            while chunk := file.read(2**20):
+                content += chunk
+                check_size(f"{path}, unpacked,", len(content))
+        except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+            raise UserError(
+                f"{path} is not a whole {path.suffix} file ({error}). Copy or download it again."
+            ) from error
+    return bytes(content)
 
 
-def decode(name: object, content: bytes) -> str:
+def read_text(path: Path) -> str:
+    return decode(path, read_bytes(path))
+
+
+def encoding_of(content: bytes) -> str:
+    # Short English with one curly quote would otherwise pass for a DOS or old Mac code page.
+    era = chardet.EncodingEra.MODERN_WEB
+    found = chardet.detect(content, encoding_era=era, max_bytes=MAX_FILE_BYTES)
+    return found["encoding"] or "utf-8"  # chardet names none for text with control characters.
+
+
+def decode(name: object, content: bytes, encoding: str | None = None) -> str:
     """The text, with every line ending as a plain newline and no padding of NULs."""
-    match = charset_normalizer.from_bytes(
-        content, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-    ).best()
-    if match is None:
-        raise UserError(f"{name} is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8.")
-    return re.sub(r"\r\n?", "\n", str(match).lstrip("\ufeff").replace("\0", ""))
+    encoding = encoding or encoding_of(content)
+    try:
+        text = content.decode(encoding)
+    except LookupError as error:
+        raise UserError(
+            f"own.encoding: {encoding!r} is not an encoding. Use a name such as utf-8 or cp1250."
+        ) from error
+    except UnicodeError as error:
+        raise UserError(f"{name} is not {encoding} text ({error}). Save it as UTF-8.") from error
+    return mended(re.sub(r"\r\n?", "\n", text.replace("\0", ""))).lstrip("\ufeff")
+
+
+def mended(text: str) -> str:
+    """Text that some program read in the wrong encoding, as it was written: cafÃ© is café."""
+    if text.isascii():
+        return text
+    return "\n".join(
+        line if line.isascii() else ftfy.fix_encoding(line) for line in text.split("\n")
+    )
 
 
 def lines(text: str) -> list[str]:

@@ -1,31 +1,35 @@
-"""Users' own conversations, as they really save them."""
+"""Users' own conversations, as they really save them.
+
+Each format becomes a `table.Table` of messages, which `dialogues` groups, orders and checks.
+"""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.progress import say
-from posterior_gan.corpus import sheets
 from posterior_gan.corpus.dialogue import Dialogue
-from posterior_gan.corpus.own.captions import read_captions
-from posterior_gan.corpus.own.plain import read_plain
-from posterior_gan.corpus.own.records import read_json_records
-from posterior_gan.corpus.own.tables import read_table
+from posterior_gan.corpus.own.dialogues import OneSided, to_dialogues
+from posterior_gan.corpus.own.formats import FORMATS, file_tables, text_tables
+from posterior_gan.corpus.own.table import Reading, Table
 from posterior_gan.params.schema import Own
 
-_FORMATS = "CSV, TSV, xlsx, JSON, JSON Lines, text, SRT or WebVTT"
-# These surely hold data, so passing over them would lose it.
-_TO_CONVERT = (".zip", ".gz", ".tgz", ".bz2", ".xz", ".7z", ".tar", ".parquet", ".xml", ".numbers")
-_NOTES = ("readme", "license", "licence")
+_LITTER = ("._", "~$", ".~lock.")  # What macOS, Excel and LibreOffice leave beside a file.
 
 
-def read_file(path: Path, settings: Own, pause: float, skipped: Counter[str]) -> list[Dialogue]:
-    found = _reader(path, settings, pause, skipped)
-    if found is None:
-        raise UserError(f"{path} is not in a format that can be read. Save it as {_FORMATS}.")
-    return [replace(each, file=str(path)) for each in found]
+def read_file(path: Path, reading: Reading, pause: float) -> list[Dialogue]:
+    tables = file_tables(path, pause, reading, asked_for=True)
+    if tables is None:
+        raise UserError(f"{path} is not in a format that can be read. Save it as {FORMATS}.")
+    return _dialogues(tables, reading, str(path))
+
+
+def read_typed(content: bytes, reading: Reading, pause: float) -> list[Dialogue]:
+    """The dialogues of standard input, read as a text file's would be."""
+    text = reading.decode("Standard input", content)
+    return _dialogues(text_tables("Standard input", text, pause, reading), reading, None)
 
 
 def read_files(
@@ -34,17 +38,28 @@ def read_files(
     """Every dialogue in the files of a folder, some of which may be strays."""
     speakers: set[str] = set()
     for path in paths:
-        found = None if _is_stray(path) else _reader(path, settings, pause, skipped)
-        if found is None:
-            say(f"Skipping {path}, which is not a file of conversations")
+        reading = Reading(settings, skipped)
+        litter = path.name.startswith(_LITTER)
+        tables = None if litter else file_tables(path, pause, reading, asked_for=False)
+        if tables is None:
+            say(f"Skipping {path}. If it holds conversations, rename it or save it as {FORMATS}.")
             skipped["stray files"] += 1
             continue
-        count = 0
-        for dialogue in found:
-            speakers.update(name.casefold() for name in dialogue.speakers or ())
-            count += 1
-            yield replace(dialogue, file=str(path))
-        skipped["files without a dialogue"] += not count
+        try:
+            dialogues = _dialogues(tables, reading, str(path))
+        except OneSided as error:  # With a file a ticket, some tickets had no answer.
+            say(f"Skipping {error}")
+            skipped["files in which nobody answers"] += 1
+            continue
+        if not (
+            settings.encoding or (reading.encoding or "utf").lower().startswith(("utf", "ascii"))
+        ):
+            say(f"{path} was read as {reading.encoding}. If that is wrong, set own.encoding.")
+        if not dialogues:
+            say(f"{path} has no dialogue")
+            skipped["files without a dialogue"] += 1
+        speakers.update(name.casefold() for each in dialogues for name in each.speakers or ())
+        yield from dialogues
     for name in settings.responders:
         if name.casefold() not in speakers:
             raise UserError(
@@ -53,22 +68,9 @@ def read_files(
             )
 
 
-def _is_stray(path: Path) -> bool:
-    return path.name.startswith((".", "~$")) or path.stem.lower() in _NOTES
-
-
-def _reader(
-    path: Path, settings: Own, pause: float, skipped: Counter[str]
-) -> Iterator[Dialogue] | None:
-    suffix = path.suffix.lower()
-    if suffix in sheets.SUFFIXES:
-        return read_table(path, settings, skipped)
-    if suffix in (".json", ".jsonl", ".ndjson"):
-        return read_json_records(path, settings, skipped)
-    if suffix in (".txt", ".text"):
-        return read_plain(path, skipped)
-    if suffix in (".srt", ".vtt"):
-        return read_captions(path, pause, skipped)
-    if suffix in _TO_CONVERT:
-        raise UserError(f"{path} cannot be read as it is. Unpack it, or save it as {_FORMATS}.")
-    return None
+def _dialogues(tables: Iterable[Table], reading: Reading, file: str | None) -> list[Dialogue]:
+    found = [replace(each, file=file) for table in tables for each in to_dialogues(table, reading)]
+    if reading.unread:
+        names = ", ".join(repr(name[:40]) for name in sorted(reading.unread)[:10])
+        say(f"{file or 'Standard input'}: the text under {names} is in no turn")
+    return found

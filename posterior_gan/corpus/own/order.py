@@ -1,56 +1,109 @@
-"""Put each conversation's messages in order, by a column of numbers, dates or times."""
+"""Put each conversation's messages in order, and stop where the evidence disagrees."""
 
 import datetime
 import re
-import warnings
-from functools import lru_cache
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 
-import dateutil.parser
-
 from posterior_gan.common.errors import UserError
+from posterior_gan.corpus.own.moments import (
+    DAY_AND_MONTH,
+    HOUR,
+    NO_DATE,
+    NUMBER,
+    BadValue,
+    sort_keys,
+)
+from posterior_gan.corpus.own.table import Message
+from posterior_gan.params.schema import Own
 
-_NUMBER = re.compile(r"[+-]?\d+(?:[.,]\d+)?(?:[eE][+-]?\d+)?")
-_GROUPED_NUMBER = re.compile(r"[1-9]\d{0,2}([,.' \u00a0\u202f])\d{3}(?:\1\d{3})*")
-_DAY_AND_MONTH = re.compile(r"(?<![\d./:-])(\d{1,2})[./-](\d{1,2})[./-]\d{2,4}")
-_NO_DATE = datetime.datetime(1904, 1, 1)
-_HOUR = 3600
+_CLOCK = re.compile(r"\d{1,2}(:|h\d|\.\d\d\.\d\d$|(\.\d\d)? ?[ap]m)", re.IGNORECASE)
+_TWELVE_HOURS = re.compile(r"(?:^| )(?:0?[1-9]|1[0-2]):\d\d(?::\d\d)?$")
+_LOCAL_NIGHT = re.compile(r"[ T]0?[12]:\d\d(?::\d\d(?:\.\d+)?)?(?: ?AM)?$", re.IGNORECASE)
+_REMEDY = "Or set own.order_column to another column, or to none for the file's order."
+
+Places = list[list[int]]  # For each conversation, its messages' places among all.
 
 
-class BadOrder(UserError):
-    """Carries the message's place, for the caller to turn into a line."""
-
-    def __init__(self, place: int, problem: str) -> None:
-        super().__init__(problem)
-        self.place = place
-
-
-def in_order(
-    conversations: list[list[int]], columns: list[list[str]], day_first: bool | None
-) -> list[list[int]]:
-    """Sort each conversation, a list of places in `columns`, by one column after another."""
-    dated = [
-        (place, match)
-        for column in columns
-        for place, value in enumerate(column)
-        if (match := _DAY_AND_MONTH.search(value))
+def in_order(conversations: list[list[Message]], settings: Own) -> list[list[Message]]:
+    """Conversations that have no times and no numbers stay as they are."""
+    keyed = [any(m.date or m.time or m.position or m.id for m in each) for each in conversations]
+    messages: list[Message] = []
+    places = []
+    for each in (each for each, has in zip(conversations, keyed, strict=True) if has):
+        places.append(list(range(len(messages), len(messages) + len(each))))
+        messages += each
+    try:
+        ordered = iter(_ordered(messages, places, settings))
+    except BadValue as error:
+        raise UserError(f"{messages[error.place].where}: {error} {_REMEDY}") from error
+    return [
+        [messages[at] for at in next(ordered)] if has else each
+        for each, has in zip(conversations, keyed, strict=True)
     ]
-    readings = [day_first] if day_first is not None else [False, True]
+
+
+def _ordered(messages: list[Message], places: Places, settings: Own) -> Places:
+    moments = _moments(messages)
+    positions = [each.position for each in messages]
+    numbers = [sort_keys(positions, False)] if any(positions) else []
+    if not moments:
+        return _sorted(places, numbers, messages)
+    keys = _moment_keys(moments, settings, lambda each: _sorted(places, each + numbers, messages))
+    by_time = _sorted(places, keys + numbers, messages)
+    by_number = _sorted(places, numbers + keys, messages)
+    if by_time != by_number:
+        # The file's own order casts the deciding vote.
+        for order in (by_number, by_time):
+            if _follows_file(order, places):
+                return order
+        raise BadValue(
+            next(_moved(by_time, by_number))[0],
+            "the times and the turn numbers give different orders. Correct one of them.",
+        )
+    if not numbers and by_time != places:
+        _check_clock(moments[-1], keys[-1], by_time, places)
+        if not settings.order_column:
+            _check_lengths(moments, keys[-1], by_time, places, messages)
+    return by_time
+
+
+def _moments(messages: list[Message]) -> list[list[str]]:
+    """The columns that say when, leaving out any that is empty throughout."""
+    # A spreadsheet gives a date its own midnight.
+    dates = [each.date.removesuffix("T00:00:00").removesuffix(" 00:00:00") for each in messages]
+    times = [each.time for each in messages]
+    if not (any(dates) and any(times)):
+        return [column for column in (dates, times) if any(column)]
+    if all(map(_CLOCK.match, filter(None, times))):
+        if all(map(NUMBER.fullmatch, dates)):
+            return [dates, times]
+        return [[f"{date} {time}".strip() for date, time in zip(dates, times, strict=True)]]
+    within_a_day = all(NUMBER.fullmatch(time) and len(time.split(".")[0]) < 7 for time in times)
+    return [dates, times] if within_a_day else [times]
+
+
+def _moment_keys(
+    moments: list[list[str]], settings: Own, order: Callable[[list[list[float]]], Places]
+) -> list[list[float]]:
+    """Day or month first, whichever the dates allow. If both, it must make no difference."""
+    dated = [(at, m) for at, value in enumerate(moments[0]) if (m := DAY_AND_MONTH.search(value))]
+    readings = [False, True] if settings.day_first is None else [settings.day_first]
     for place, match in dated:
         readings = [each for each in readings if int(match[2 if each else 1]) <= 12]
         if not readings:
-            raise BadOrder(
+            raise BadValue(
                 place,
                 f"{match[0]} has day and month in an unexpected order. Write one order "
                 "throughout, and check own.day_first.",
             )
     first, *other = (
-        _sorted(conversations, [_keys(column, reading) for column in columns])
+        [sort_keys(column, reading) for column in moments]
         for reading in (readings if dated else [False])
     )
-    if other and other[0] != first:
+    if other and order(other[0]) != order(first):
         place, match = next(each for each in dated if each[1][1] != each[1][2])
-        raise BadOrder(
+        raise BadValue(
             place,
             f"{match[0]} may be day first or month first, and the order of messages "
             "depends on it. Set own.day_first to true or false.",
@@ -58,51 +111,64 @@ def in_order(
     return first
 
 
-def _sorted(conversations: list[list[int]], columns: list[list[float]]) -> list[list[int]]:
-    keys = list(zip(*columns, strict=True))
+def _sorted(places: Places, columns: list[list[float]], messages: list[Message]) -> Places:
+    keys = list(zip(*columns, strict=True)) or [()] * len(messages)
+    steps = [step for each in places for step in pairwise(each)]
+    falls, rises = (sum(keys[s[a]] > keys[s[b]] for s in steps) for a, b in ((0, 1), (1, 0)))
     # In an export that runs newest first, messages with equal times run backwards too.
-    steps = [(keys[a], keys[b]) for places in conversations for a, b in pairwise(places)]
-    backwards = sum(a > b for a, b in steps) > sum(a < b for a, b in steps)
-    ordered = [
-        sorted(each[::-1] if backwards else each, key=keys.__getitem__) for each in conversations
-    ]
-    midnight = _NO_DATE.replace(tzinfo=datetime.UTC).timestamp()
-    for a, b in (pair for places in ordered for pair in pairwise(places)):
-        if midnight <= keys[a][0] < keys[b][0] - 12 * _HOUR < midnight + 12 * _HOUR:
-            raise BadOrder(b, "this conversation may cross midnight. Add dates to the times.")
-    return ordered
+    backwards = falls > rises or (falls == rises and _ids_fall(steps, messages))
+    return [sorted(each[::-1] if backwards else each, key=keys.__getitem__) for each in places]
 
 
-def _keys(values: list[str], day_first: bool) -> list[float]:
-    # 1.234 is a fraction only beside numbers that cannot be thousands, such as 1.5.
-    grouped = all(value.isdigit() or _GROUPED_NUMBER.fullmatch(value) for value in values)
-    keys: list[float] = []
-    for place, value in enumerate(values):
-        try:
-            if grouped:
-                keys.append(int(re.sub(r"\D", "", value)))
-            else:
-                keys.append(_key(value, day_first))
-        except (ValueError, OverflowError) as error:
-            found = f"{value[:40]!r} is not a number, date or time" if value else "it has no time"
-            raise BadOrder(
-                place,
-                f"{found}, so the message cannot be put in order. Correct it, or set "
-                "own.order_column to another column, or to none for the file's order.",
-            ) from error
-        if bool(_NUMBER.fullmatch(value)) != bool(_NUMBER.fullmatch(values[0])) and not grouped:
-            raise BadOrder(place, "the column mixes numbers and dates. Use one of the two.")
-    return keys
+def _ids_fall(steps: list[tuple[int, int]], messages: list[Message]) -> bool:
+    """Ids need not be in order, but they do not fall from first to last by chance."""
+    ids = [(messages[a].id[:100], messages[b].id[:100]) for a, b in steps]
+    return len(ids) > 1 and all(a.isdecimal() and b.isdecimal() and int(a) > int(b) for a, b in ids)
 
 
-@lru_cache(maxsize=2**16)  # dateutil is slow, and times to the minute repeat.
-def _key(value: str, day_first: bool) -> float:
-    if _NUMBER.fullmatch(value):
-        return float(value.replace(",", "."))
-    try:
-        moment = datetime.datetime.fromisoformat(value)
-    except ValueError:
-        day_first = day_first and bool(_DAY_AND_MONTH.search(value))
-        with warnings.catch_warnings(action="ignore"):  # About zone names, such as CET.
-            moment = dateutil.parser.parse(value[:100], default=_NO_DATE, dayfirst=day_first)
-    return moment.replace(tzinfo=moment.tzinfo or datetime.UTC).timestamp()
+def _follows_file(order: Places, places: Places) -> bool:
+    return order == places or order == [each[::-1] for each in places]
+
+
+def _moved(order: Places, places: Places) -> Iterator[list[int]]:
+    return (new for new, old in zip(order, places, strict=True) if new != old)
+
+
+def _check_clock(values: list[str], keys: list[float], order: Places, places: Places) -> None:
+    """A clock that starts again makes later messages look earlier."""
+    midnight = NO_DATE.replace(tzinfo=datetime.UTC).timestamp()
+    twelve_hours = all(map(_TWELVE_HOURS.search, values))
+    for a, b in (pair for each in _moved(order, places) for pair in pairwise(each)):
+        gap, same_day = keys[b] - keys[a], keys[a] // (24 * HOUR) == keys[b] // (24 * HOUR)
+        if midnight <= keys[a] < midnight + 24 * HOUR and gap > 12 * HOUR:
+            raise BadValue(b, "this conversation may cross midnight. Add dates to the times.")
+        if twelve_hours and same_day and gap > 6 * HOUR:
+            raise BadValue(b, "the times may be on a 12-hour clock. Add AM and PM to them.")
+    if not _follows_file(order, places):
+        for a, b in (pair for each in _moved(order, places) for pair in pairwise(sorted(each))):
+            if _LOCAL_NIGHT.search(values[b]) and 0 < keys[a] - keys[b] < HOUR:
+                day = datetime.datetime.fromtimestamp(keys[b], datetime.UTC)
+                if day.isoweekday() == 7 and day.month in (4, 10, 11):
+                    raise BadValue(b, "the clocks may have gone back. Add offsets to the times.")
+
+
+def _check_lengths(
+    moments: list[list[str]],
+    keys: list[float],
+    order: Places,
+    places: Places,
+    messages: list[Message],
+) -> None:
+    """Small numbers may say how long a message took. Sorting by those breaks up the exchange."""
+
+    def changes(conversations: Places) -> int:
+        pairs = (pair for each in conversations for pair in pairwise(each))
+        return sum(messages[a].speaker != messages[b].speaker for a, b in pairs)
+
+    small = len(moments) == 1 and NUMBER.fullmatch(moments[0][0]) and min(keys) < 20_000
+    if small and not _follows_file(order, places) and changes(order) <= changes(places):
+        raise BadValue(
+            next(_moved(order, places))[0],
+            "the times are out of order, and may be how long messages took. If they do give the "
+            "order, rename the column to position.",
+        )

@@ -1,29 +1,123 @@
-"""Text files: a turn a line with blank lines between dialogues, or a dialogue a line."""
+"""Text files: transcripts, a turn a line, or a dialogue a line."""
 
-from collections import Counter
+import re
 from collections.abc import Iterator
 from itertools import groupby
-from pathlib import Path
 
-from posterior_gan.corpus.dialogue import Dialogue
-from posterior_gan.corpus.text import lines, read_text
+from posterior_gan.common.errors import UserError
+from posterior_gan.corpus.own import labels, roles, whatsapp
+from posterior_gan.corpus.own.labels import END_OF_TURN
+from posterior_gan.corpus.own.table import Message, Reading, Table
+from posterior_gan.corpus.sheets import plain_name
 
-END_OF_TURN = "__eou__"
+_HINT = "Write a turn a line, with a blank line between dialogues and nowhere else."
+_NAMES_HINT = 'Start each turn with its speaker, as in "Agent: Hello".'
+_DIVIDER = re.compile(
+    r"[-=*_#~]{3,}(?:[^:]{0,80}[-=*_#~]{3,})?|#{1,3} [^:]{1,80}"
+    r"|(?:conversation|dialog(?:ue)?|chat|ticket|call|session)(?: id)?[ :#]{1,4}\S{0,30}\d\S{0,30}",
+    re.IGNORECASE,
+)
+_PARLAI = re.compile(r"(?:^|\t)text:[^\t]*\t(?:eval_)?labels:")
+
+Line = tuple[str, str]  # Where it is, and its text.
 
 
-def read_plain(path: Path, skipped: Counter[str]) -> Iterator[Dialogue]:
-    return plain_dialogues(lines(read_text(path)), skipped)
+def marked_table(name: str, text: list[str], reading: Reading) -> Table | None:
+    """The messages, if something in the text shows that it holds conversations."""
+    if whatsapp.is_whatsapp(text):
+        messages = whatsapp.whatsapp_messages(name, text, reading.skipped)
+        return Table(name, messages, "Leave this chat out.")
+    lines = _lines(name, text)
+    filled = [line for _, line in lines if line]
+    if any(map(_PARLAI.search, filled[:5])):
+        return Table(name, list(_parlai(lines, reading)), _HINT)
+    whole = sum(map(labels.holds_dialogue, filled[:50])) > len(filled[:50]) / 2
+    if whole or any(END_OF_TURN in line.removesuffix(END_OF_TURN) for line in filled):
+        messages = [Message(where, line, part=next(reading.parts)) for where, line in lines if line]
+        return Table(name, messages, _HINT)
+    if speakers := labels.find_speakers([line for line in filled if not _DIVIDER.fullmatch(line)]):
+        return Table(name, list(_transcript(lines, speakers, reading)), _NAMES_HINT)
+    return None
 
 
-def plain_dialogues(text: list[str], skipped: Counter[str]) -> Iterator[Dialogue]:
-    stripped = [line.strip().replace(END_OF_TURN.upper(), END_OF_TURN) for line in text]
-    if not any(END_OF_TURN in line.removesuffix(END_OF_TURN) for line in stripped):
-        for filled, block in groupby((line.removesuffix(END_OF_TURN) for line in stripped), bool):
-            if filled:
-                yield Dialogue([turn.strip() for turn in block])
-        return
-    for line in filter(None, stripped):
-        turns = [turn.strip() for turn in line.removesuffix(END_OF_TURN).split(END_OF_TURN)]
-        skipped["messages without text"] += turns.count("")
-        if any(turns):
-            yield Dialogue([turn for turn in turns if turn])
+def turn_a_line(name: str, text: list[str], reading: Reading) -> Table:
+    lines = _lines(name, text)
+    filled = [line for _, line in lines if line]
+    if (
+        len(filled) > 1
+        and sum("\t" in line or "+++$+++" in line for line in filled) > len(filled) / 2
+    ):
+        raise UserError(
+            f"{name}: the lines have several fields, but no known header. Separate the fields "
+            "with tabs and name them in a first line: prompt and reply, or conversation, speaker "
+            "and text. If each line is one turn, replace its tabs with spaces."
+        )
+    messages = []
+    for has_text, block in groupby(lines, lambda line: line[1] not in ("", END_OF_TURN)):
+        if has_text:
+            part = next(reading.parts)
+            messages += [Message(where, line, part=part) for where, line in block]
+    return Table(name, messages, _HINT)
+
+
+def _lines(name: str, text: list[str]) -> list[Line]:
+    return [
+        (f"{name}, line {number}", line.strip("\ufeff").strip().replace("__EOU__", END_OF_TURN))
+        for number, line in enumerate(text, 1)
+    ]
+
+
+def _transcript(lines: list[Line], speakers: set[str], reading: Reading) -> Iterator[Message]:
+    for block in _blocks(lines, speakers):
+        part = next(reading.parts)
+        for speaker, text in labels.speeches((line for _, line in block), speakers):
+            if speaker:
+                yield Message(block[0][0], text, speaker, part)
+            else:
+                reading.skipped["headings of a transcript"] += 1
+
+
+def _blocks(lines: list[Line], speakers: set[str]) -> Iterator[list[Line]]:
+    """The lines of each dialogue. A gap ends one if it is wider than that between most turns."""
+    starts, gaps, gap = set(), [], 0
+    for place, (_, line) in enumerate(lines):
+        if (found := labels.opening(line)) and plain_name(found[0]) in speakers:
+            starts.add(place)
+            gaps.append(gap)
+        gap = 0 if line else gap + 1
+    usual = sorted(gaps[1:] or [0])[(len(gaps) - 2) // 2 if len(gaps) > 1 else 0]
+    block: list[Line] = []
+    gap = 0
+    for place, (where, line) in enumerate(lines):
+        divides = bool(_DIVIDER.fullmatch(line)) and _turn_follows(lines, place, starts)
+        if block and (divides or (place in starts and gap > usual)):
+            yield block
+            block = []
+        block.append((where, line))
+        gap = 0 if line else gap + 1
+    yield block
+
+
+def _turn_follows(lines: list[Line], place: int, starts: set[int]) -> bool:
+    """A rule or a heading may also be part of a long answer."""
+    has_fields = lines[place][1][0].isalpha()  # "Ticket 7" may go on with "Date: 1 May".
+    for at in range(place + 1, min(place + 9, len(lines))):
+        line = lines[at][1]
+        if at in starts:
+            return True
+        if line and not (has_fields and ":" in line[:30]) and not _DIVIDER.fullmatch(line):
+            return False
+    return place + 9 > len(lines)
+
+
+def _parlai(lines: list[Line], reading: Reading) -> Iterator[Message]:
+    part = next(reading.parts)
+    for where, line in lines:
+        fields = dict(field.partition(":")[::2] for field in line.split("\t"))
+        label = fields.get("labels") or fields.get("eval_labels") or ""
+        said = (fields.get("text", ""), roles.USER), (label.split("|")[0], roles.ASSISTANT)
+        for text, speaker in said if line else ():
+            text = text.replace("\\n", "\n").replace("\\t", "\t").replace("__PIPE__", "|")
+            yield Message(where, text.strip(), speaker, part)
+        if fields.get("episode_done", "").lower() in ("true", "1"):
+            part = next(reading.parts)

@@ -1,159 +1,318 @@
-"""JSON and JSON Lines: lists of turns, chat messages, or one message a record."""
+"""Find the messages among nested values, in the shapes that data sets are published in."""
 
-import json
-import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from posterior_gan.common.errors import UserError, located
-from posterior_gan.corpus.dialogue import Dialogue
-from posterior_gan.corpus.own.columns import Columns, find_columns
-from posterior_gan.corpus.own.messages import refuse_overlooked, to_dialogues, with_repeating_id
-from posterior_gan.corpus.sheets import plain_name
-from posterior_gan.corpus.text import read_text
+from posterior_gan.corpus.own import apps, labels, roles, rows
+from posterior_gan.corpus.own.columns import EARLIER, MANY, ONE, PERHAPS, candidates, find_columns
+from posterior_gan.corpus.own.rows import is_sentence, row_messages
+from posterior_gan.corpus.own.table import Message, Reading
+from posterior_gan.corpus.own.values import (
+    MAX_DEPTH,
+    NAME_KEYS,
+    TEXT_KEYS,
+    Located,
+    is_written_list,
+    text_of,
+    too_deep,
+    unpacked,
+)
+from posterior_gan.corpus.sheets import check_width, plain_name
 from posterior_gan.params.schema import Own
 
-MAX_DEPTH = 20
-_MAX_KEYS = 1000
-_LISTS = (
-    *("messages", "turns", "utterances", "dialogue", "dialog", "conversation", "chat"),
-    *("conversations", "dialogues", "dialogs", "chats", "data", "items", "records", "results"),
-)
-# Where an object keeps its text, and where one that stands for a speaker or a chat keeps its name.
-_TEXT_KEYS, _NAME_KEYS = ("text", "content", "body", "parts", "value"), ("role", "name", "id")
-_SHAPES = 'Give a list of turns, or "messages" that each have a "role" and a "content".'
-_NOT_SPACE = re.compile(r"[^\s\ufeff]")
-_SURROGATE = re.compile(r"[\ud800-\udfff]")
+SHAPES = 'Give a list of turns, or "messages" that each have a "role" and a "content".'
+HINT = f"{rows.HINT} {SHAPES}"
 
-Located = tuple[str, Any]  # Where a value is, for messages, and the value.
+Record = dict[str, Any]
 
 
-def read_json_records(path: Path, settings: Own, skipped: Counter[str]) -> Iterator[Dialogue]:
-    values = list(_documents(path))
-    if len(values) == 1 and not _is_message(values[0], settings):
-        return _from_value(str(path), values[0][1], settings, skipped, 0)
-    return _from_list(values, settings, skipped, 0)
+class _Place(NamedTuple):
+    depth: int = 0
+    listed: bool = False  # One of several, and so at most one dialogue's worth.
 
 
-def _documents(path: Path) -> Iterator[Located]:
-    """One value, or one after another as in JSON Lines. Numbers stay as they were written."""
-    text = read_text(path)
-    decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)
-    start, end, line = 0, 0, 1
-    while found := _NOT_SPACE.search(text, end):
-        line, start = line + text.count("\n", start, found.start()), found.start()
-        try:
-            value, end = decoder.raw_decode(text, start)
-        except json.JSONDecodeError as error:
-            raise UserError(
-                f"{path}, line {error.lineno}, column {error.colno}: not valid JSON "
-                f"({error.msg}). Correct it, or export the file again."
-            ) from error
-        except RecursionError as error:
-            raise UserError(_too_deep(f"{path}, line {line}")) from error
-        yield f"{path}, line {line}", value
+def file_messages(name: str, values: list[Located], reading: Reading) -> list[Message]:
+    if len(values) == 1 and not _is_message(values[0], reading.settings):
+        return _value_messages(name, values[0][1], reading, _Place())
+    return list_messages(values, reading)
 
 
-def _from_value(
-    where: str, value: Any, settings: Own, skipped: Counter[str], depth: int, listed: bool = False
-) -> Iterator[Dialogue]:
-    """`listed` says that the value is one of several, and so at most one dialogue's worth."""
-    if depth > MAX_DEPTH:
-        raise UserError(_too_deep(where[:200]))
-    if isinstance(value, list):
-        items = [(f"{where}, item {place}", item) for place, item in enumerate(value, 1)]
-        skipped["empty dialogues"] += not items
-        return _from_list(items, settings, skipped, depth, listed)
+def are_dialogues(sample: list[Any], settings: Own) -> bool:
+    """Whether most of these records each hold a dialogue."""
+    holding = sum(isinstance(each, dict) and bool(_turns_key(each, settings)) for each in sample)
+    return holding > len(sample) / 2
+
+
+def list_messages(
+    items: list[Located],
+    reading: Reading,
+    place: _Place = _Place(),  # noqa: B008
+) -> list[Message]:
+    filled = [(where, item) for where, item in items if item is not None and item != {}]
+    reading.skipped["messages without text"] += len(items) - len(filled)
+    values = [item for _, item in filled]
+    if not any(isinstance(item, list | tuple | dict) for item in values):
+        part = next(reading.parts)
+        return [Message(where, text_of(item), part=part) for where, item in filled]
+    if _are_pairs(values) and labels.are_names([text_of(name) for name, _ in values]):
+        filled = [(where, {"speaker": name, "text": text}) for where, (name, text) in filled]
+    elif _are_labelled(values):
+        filled = [
+            (where, {"speaker": name, "text": text})
+            for where, item in filled
+            for name, text in item.items()
+        ]
+    settings = reading.settings
+    if not are_dialogues(values[:50], settings) and any(_is_message(e, settings) for e in filled):
+        return _record_messages(filled, reading, place.listed)
+    inner = _Place(place.depth + 1, listed=True)
+    return [each for where, item in filled for each in _value_messages(where, item, reading, inner)]
+
+
+def _value_messages(where: str, value: Any, reading: Reading, place: _Place) -> list[Message]:
+    if place.depth > MAX_DEPTH:
+        raise too_deep(where)
+    if isinstance(value, list | tuple):
+        reading.skipped["empty dialogues"] += not value
+        items = [(f"{where}, item {number}", item) for number, item in enumerate(value, 1)]
+        return list_messages(items, reading, place)
     if not isinstance(value, dict):
-        raise UserError(f"{where}: a single value is not a dialogue. {_SHAPES}")
-    nested = {plain_name(key): item for key, item in value.items() if isinstance(item, list | dict)}
-    for name in _LISTS:
-        if name in nested:
-            found = _from_value(where, nested[name], settings, skipped, depth + 1, listed)
-            columns = _columns(where, tuple(value), settings)
-            place = columns.serial if columns.conversation is None else columns.conversation
-            own_id = None if place is None else _text(list(value.values())[place], _NAME_KEYS)
-            return (replace(each, conversation=each.conversation or own_id) for each in found)
-    by_id = value and all(isinstance(item, list | dict) for item in value.values())
-    if by_id and not listed:
-        items = [(f"{where}, key {key[:40]}", item) for key, item in value.items()]
-        return _from_list(items, settings, skipped, depth)
+        raise UserError(f"{where}: a single value is not a dialogue. {SHAPES}")
+    value = apps.plain_record(value)
+    if key := _turns_key(value, reading.settings):
+        return _dialogue_messages(where, value, key, reading, place)
+    if _is_message((where, value), reading.settings):  # A dialogue of one message or exchange.
+        return _record_messages([(where, value)], reading, listed=True)
+    if value and all(isinstance(item, list | dict) for item in value.values()) and not place.listed:
+        return _keyed_messages(where, value, reading, place)
+    if place.listed and value and not any(value.values()):
+        reading.skipped["empty dialogues"] += 1
+        return []
     raise UserError(
-        f"{where}: no key holds turns or text. Found: {', '.join(list(value)[:30])}. {_SHAPES} "
-        "For another name of the text, set own.text_column."
+        f"{where}: no key holds turns or text. Found: {', '.join(list(value)[:30])}. {SHAPES} "
+        "For another name of the turns or the text, set own.text_column."
     )
 
 
-def _from_list(
-    items: list[Located], settings: Own, skipped: Counter[str], depth: int, listed: bool = False
-) -> Iterator[Dialogue]:
-    filled = [(where, item) for where, item in items if item is not None and item != {}]
-    skipped["messages without text"] += len(items) - len(filled)
-    if not any(isinstance(item, list | dict) for _, item in filled):
-        turns = [turn for _, item in filled if (turn := _text(item))]
-        skipped["messages without text"] += len(filled) - len(turns)
-        if turns:
-            yield Dialogue(turns)
-    elif any(_is_message(item, settings) for item in filled):
-        yield from _from_messages(filled, settings, skipped, listed)
+def _keyed_messages(where: str, value: Record, reading: Reading, place: _Place) -> list[Message]:
+    """Dialogues by their ids, messages by theirs, or the splits of a data set."""
+    items = [(f"{where}, key {key[:40]}", item) for key, item in value.items()]
+    if any(_is_message(item, reading.settings) for item in items):
+        return list_messages(items, reading, place)
+    inner = _Place(place.depth + 1, listed=True)
+    return [
+        message
+        for key, (at, item) in zip(value, items, strict=True)
+        for message in _named(_value_messages(at, item, reading, inner), key)
+    ]
+
+
+def _dialogue_messages(
+    where: str, record: Record, key: str, reading: Reading, place: _Place
+) -> list[Message]:
+    """A record that holds turns under `key`, and perhaps their speakers or a last reply beside."""
+    settings, header = reading.settings, tuple(record)
+    turns = unpacked(where, record[key])
+    if isinstance(turns, str):
+        messages = [Message(where, text_of(turns), part=next(reading.parts))]
     else:
-        for where, item in filled:
-            yield from _from_value(where, item, settings, skipped, depth + 1, listed=True)
+        one = place.listed and plain_name(key) not in MANY
+        turns = _with_speakers(where, turns, record, settings)
+        if (one or plain_name(key) in EARLIER) and isinstance(turns, list):
+            turns = _flat(turns)
+        messages = _value_messages(where, turns, reading, place._replace(depth=place.depth + 1))
+    used = {key}
+    if not messages or messages[0].part == messages[-1].part:
+        used |= _add_ending(where, record, key, messages, reading)
+    reading.unread.update(
+        name
+        for name, value in record.items()
+        if name not in used and isinstance(value, str) and is_sentence(value)
+    )
+    names = candidates(header, "conversation", settings) + candidates(header, "id", settings)
+    ids = (record[header[at]] for at in names if header[at] != key)
+    return _named(messages, text_of(next((i for i in ids if not isinstance(i, list)), "")))
 
 
-def _from_messages(
-    items: list[Located], settings: Own, skipped: Counter[str], listed: bool
-) -> Iterator[Dialogue]:
+def _add_ending(
+    where: str, record: Record, key: str, messages: list[Message], reading: Reading
+) -> set[str]:
+    """Add the prompt and the reply that the record keeps apart, and give their keys."""
+    header = tuple(name for name, value in record.items() if name != key and value)
+    prompt, reply = (
+        next((header[at] for at in candidates(header, meaning, reading.settings)), "")
+        for meaning in ("prompt", "reply")
+    )
+    ending: list[Message] = []
+    earlier = plain_name(key) in EARLIER
+    if earlier:
+        said = [*candidates(header, "text", reading.settings)[:1]]
+        prompt = prompt or next((header[at] for at in said if header[at] != reply), "")
+    if prompt and earlier:
+        rest = record.get("input") if prompt != "input" else None
+        ending.append(Message(where, f"{text_of(record[prompt])}\n{text_of(rest)}".strip()))
+    elif prompt and plain_name(key) == "chosen" and len(messages) == 1 and messages[0].speaker:
+        messages.insert(0, Message(where, text_of(record[prompt]), roles.USER, messages[0].part))
+    last = messages[-1] if messages else None
+    answered = last and (last.replies or plain_name(last.speaker) in roles.ANSWERERS)
+    if reply and (earlier or plain_name(reply) == "chosen" or not (answered or prompt)):
+        value = unpacked(where, record[reply])
+        if isinstance(value, dict) or (isinstance(value, list) and isinstance(value[0], dict)):
+            listed = value if isinstance(value, list) else [value]
+            ending += _value_messages(where, listed, reading, _Place(1, listed=True))
+        elif isinstance(value, str):
+            ending.append(Message(where, text_of(value)))
+    # Some data sets repeat the turns so far before the reply, or the reply among the turns.
+    texts = [each.text for each in messages]
+    if len(ending) >= len(texts) and [each.text for each in ending[: len(texts) - 1]] == texts[:-1]:
+        repeated = bool(texts) and (len(texts) > 1 or ending[0].text == texts[0])
+        ending = ending[len(texts) :] if repeated else ending
+    elif ending and texts[-1:] == [ending[-1].text]:
+        ending = []
+    if last and last.speaker:
+        spoken = [*messages, *last.replies]
+        for each in ending:
+            before = reversed(spoken)
+            other = (m.speaker for m in before if m.speaker not in (spoken[-1].speaker, "system"))
+            each.speaker = each.speaker or next(other, roles.ASSISTANT)
+            spoken.append(each)
+    if last:
+        last.replies += tuple(ending)
+    elif ending:
+        messages.append(Message(where, "", part=next(reading.parts), replies=tuple(ending)))
+    return {prompt, reply, "input"} if ending else set()
+
+
+def _record_messages(items: list[Located], reading: Reading, listed: bool) -> list[Message]:
+    """Records that are each a message or an exchange."""
     for where, item in items:
-        if not isinstance(item, dict) or _holds_turns(item):
-            raise UserError(f"{where}: not a message, though its neighbours are. {_SHAPES}")
-    records = [{plain_name(key): value for key, value in item.items()} for _, item in items]
+        if not isinstance(item, dict) or _holds_list(item):
+            raise UserError(f"{where}: not a message, though its neighbours are. {SHAPES}")
+    items = list(_with_nested_replies(apps.plain_messages(items, reading.skipped)))
+    if not items:
+        return []
+    records = [{plain_name(str(key)): value for key, value in item.items()} for _, item in items]
     header = tuple(dict.fromkeys(key for record in records for key in record))
-    if len(header) > _MAX_KEYS:
-        raise UserError(f"{items[0][0]}: the messages have over {_MAX_KEYS} keys. {_SHAPES}")
-    columns = _columns(items[0][0], header, settings)
-    inner = [_TEXT_KEYS if at == columns.text else _NAME_KEYS for at in range(len(header))]
-    rows = [(at, list(map(_text, map(each.get, header), inner))) for at, each in enumerate(records)]
-    columns = with_repeating_id(columns, rows)
-    if not listed:
-        with located(items[0][0]):
-            refuse_overlooked(header, rows, columns, settings)
-    return to_dialogues(rows, columns, settings.day_first, lambda at: items[at][0], skipped)
+    check_width(items[0][0], len(header))
+    with located(items[0][0]):
+        columns = find_columns(header, reading.settings)
+    spoken = (columns.text, columns.reply)
+    keys = [TEXT_KEYS if at in spoken else NAME_KEYS for at in range(len(header))]
+    cells = [
+        (where, list(map(text_of, map(record.get, header), keys)))
+        for (where, _), record in zip(items, records, strict=True)
+    ]
+    return row_messages(items[0][0], header, cells, reading, listed)
+
+
+def _with_nested_replies(items: list[Located]) -> Iterator[Located]:
+    """Messages that hold their replies, as messages that point to their parent."""
+    if not any(_nested_replies(item) for _, item in items):
+        yield from items
+        return
+    waiting = [(where, item, "") for where, item in reversed(items)]
+    number = 0
+    while waiting:
+        where, item, parent = waiting.pop()
+        number += 1
+        links = {"id": f"m{number}", "parent": parent}
+        yield where, links | {key: item[key] for key in item if plain_name(key) not in links}
+        waiting += [(where, reply, links["id"]) for reply in reversed(_nested_replies(item))]
+
+
+def _nested_replies(item: Record) -> list[Record]:
+    found = item.get("replies") or item.get("children")
+    return [each for each in found if isinstance(each, dict)] if isinstance(found, list) else []
+
+
+def _turns_key(record: Record, settings: Own) -> str | None:
+    keys = {plain_name(str(key)): key for key in record}
+    for name in (*ONE, *MANY):
+        if name in keys and isinstance(record[keys[name]], list | dict):
+            return keys[name]
+    header = tuple(map(str, record))
+    speakers = (header[at] for at in candidates(header, "speaker", settings))
+    # Beside a speaker's text, a list is that message's parts or its context.
+    is_message = candidates(header, "text", settings) and any(
+        not (isinstance(record.get(key), list) or is_written_list(record.get(key)) or key == "name")
+        for key in speakers
+    )
+    names = (plain_name(settings.text_column or ""), *ONE, *MANY, *PERHAPS)
+    for name in (name for name in names if name and name in keys):
+        value = record[keys[name]]
+        if is_message and name not in (*ONE, *MANY, "transcript"):
+            continue
+        if isinstance(value, list) and (name in EARLIER or value) and not _are_parts(value):
+            return keys[name]
+        if isinstance(value, dict) and "replies" in value:
+            return keys[name]
+        if isinstance(value, str) and (is_written_list(value) or labels.holds_dialogue(value)):
+            return keys[name]
+    return None
 
 
 def _is_message(value: Located, settings: Own) -> bool:
     where, item = value
-    if not isinstance(item, dict) or _holds_turns(item):
+    if not isinstance(item, dict) or _holds_list(item):
         return False
-    return _columns(where, tuple(item), settings).text is not None
-
-
-def _holds_turns(item: dict[str, Any]) -> bool:
-    lists = (key for key, value in item.items() if isinstance(value, list))
-    return any(plain_name(key) in _LISTS for key in lists)
-
-
-def _columns(where: str, header: tuple[str, ...], settings: Own) -> Columns:
     with located(where):
-        return find_columns(header, settings)
+        plain = apps.plain_messages([value], Counter())
+        header = tuple(map(str, plain[0][1] if plain else item))
+        return find_columns(header, settings).text is not None
 
 
-def _text(value: Any, keys: tuple[str, ...] = _TEXT_KEYS, depth: int = 0) -> str:
-    """A value as text. Chat formats wrap text in parts, and a speaker in an object."""
-    if isinstance(value, list) and depth < MAX_DEPTH:
-        return " ".join(filter(None, (_text(part, keys, depth + 1) for part in value)))
-    if isinstance(value, dict) and depth < MAX_DEPTH:
-        fields = {plain_name(key): part for key, part in value.items()}
-        if str(fields.get("type"))[:4].lower() == "tool":
-            return ""
-        return _text(next((fields[key] for key in keys if key in fields), None), keys, depth + 1)
-    if isinstance(value, bool):
-        return json.dumps(value)
-    return _SURROGATE.sub("\ufffd", value).strip() if isinstance(value, str) else ""
+def _holds_list(item: Record) -> bool:
+    lists = (key for key, value in item.items() if isinstance(value, list))
+    return any(plain_name(str(key)) in (*ONE, *MANY) for key in lists)
 
 
-def _too_deep(where: str) -> str:
-    return f"{where}: nested more than {MAX_DEPTH} levels deep, the limit. {_SHAPES}"
+def _are_parts(value: list[Any]) -> bool:
+    """The pieces of one message, such as text and an image."""
+    kinds = (str(each.get("type")) for each in value if isinstance(each, dict) and len(each) < 3)
+    return any(kind.endswith("text") for kind in kinds)
+
+
+def _are_pairs(values: list[Any]) -> bool:
+    return all(isinstance(each, list | tuple) and len(each) == 2 for each in values)
+
+
+def _are_labelled(values: list[Any]) -> bool:
+    """Turns such as {"customer": "Hello"}."""
+    single = all(isinstance(each, dict) and len(each) == 1 for each in values)
+    if not single or not all(isinstance(text, str) for each in values for text in each.values()):
+        return False
+    names = [str(key) for each in values for key in each]
+    return len(set(map(plain_name, names))) > 1 and labels.are_names(names)
+
+
+def _with_speakers(where: str, turns: Any, record: Record, settings: Own) -> Any:
+    """Turns whose speakers are in a list beside them, as messages."""
+    if isinstance(turns, list) and all(isinstance(each, str) for each in turns):
+        header = tuple(record)
+        plural = [at for at, key in enumerate(header) if plain_name(key) in ("speakers", "roles")]
+        for at in (*candidates(header, "speaker", settings), *plural):
+            names = unpacked(where, record[header[at]])
+            if isinstance(names, list) and len(names) == len(turns):
+                return [{"speaker": s, "text": t} for s, t in zip(names, turns, strict=True)]
+    return turns
+
+
+def _flat(turns: list[Any]) -> list[Any]:
+    """One dialogue's turns, which may come in exchanges or in runs of one speaker."""
+    if not turns or not all(isinstance(each, list | tuple) for each in turns):
+        return turns
+    if _are_pairs(turns) and not any(isinstance(each, dict) for pair in turns for each in pair):
+        if labels.are_names([text_of(name) for name, _ in turns]):
+            return turns
+        return [{"prompt": prompt, "reply": reply} for prompt, reply in turns]
+    return [each for run in turns for each in run]
+
+
+def _named(messages: list[Message], name: str) -> list[Message]:
+    """An id names the conversation only if it stands for a single one."""
+    if messages and messages[0].part == messages[-1].part:
+        for message in messages:
+            message.conversation = message.conversation or name
+    return messages

@@ -1,0 +1,187 @@
+"""From the table of messages to dialogues, checked once whatever the format."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+
+from posterior_gan.common.errors import UserError
+from posterior_gan.corpus.dialogue import Dialogue
+from posterior_gan.corpus.own import labels, roles, threads
+from posterior_gan.corpus.own.columns import ABSENT
+from posterior_gan.corpus.own.order import in_order
+from posterior_gan.corpus.own.table import Message, Reading, Table
+from posterior_gan.corpus.sheets import plain_name
+from posterior_gan.corpus.text import mended
+
+# A model's reasoning and its calls of tools, which its user never saw.
+_UNSEEN = re.compile(
+    r"<(think|thinking|reasoning|tool_call|tool_response)>(?:(?!<\1>).)*?</\1>", re.DOTALL
+)
+
+Conversation = list[Message]
+
+
+class OneSided(UserError):
+    """The file is one conversation, in which nobody answers."""
+
+
+def to_dialogues(table: Table, reading: Reading) -> list[Dialogue]:
+    chats, branches, groups = [], [], []
+    for messages in _grouped(table.messages, reading):
+        if reading.settings.conversation_column != ABSENT and threads.is_tree(messages):
+            for paths in threads.trees(messages):
+                branches += paths
+                groups += [f"{paths[0][0].where}, {paths[0][0].id}"] * len(paths)
+        else:
+            chats += _cut_at_restarts(messages)
+    if reading.settings.order_column != ABSENT:
+        chats = in_order([_without_blanks(each, reading) for each in chats], reading.settings)
+    conversations = [*chats, *branches]
+    names = [each[0].conversation if each else "" for each in chats]
+    names += [each[0].conversation or each[0].id for each in branches]
+    spoken = _spoken(_with_labels([_with_replies(each) for each in conversations]), reading)
+    spellings: dict[str, str] = {}
+    dialogues = [
+        replace(_joined(messages, spellings), group=group, conversation=name or None)
+        for messages, name, group in zip(
+            spoken, names, [table.group] * len(chats) + groups, strict=True
+        )
+        if messages
+    ]
+    _check_answered(table, dialogues, sum(map(len, spoken)))
+    return dialogues
+
+
+def _grouped(messages: list[Message], reading: Reading) -> list[Conversation]:
+    """By conversation, keeping once a message that was exported twice."""
+    found, seen = defaultdict(list), set()
+    for message in messages:
+        key = message.part, unicodedata.normalize("NFKC", message.conversation)
+        copy = key, message.id, message.speaker, message.text, message.time, message.position
+        if copy in seen:
+            reading.skipped["repeated messages"] += 1
+            continue
+        if message.id:
+            seen.add(copy)
+        found[key].append(message)
+    return list(found.values())
+
+
+def _cut_at_restarts(messages: Conversation) -> list[Conversation]:
+    """Turn numbers that start again begin another conversation."""
+    first = messages[0]
+    numbered = all(each.position.isdecimal() and len(each.position) < 10 for each in messages)
+    if not numbered or (first.conversation and (first.time or first.date)):
+        return [messages]
+    runs = [[first]]
+    for before, message in pairwise(messages):
+        if int(message.position) >= int(before.position):
+            runs[-1].append(message)
+        elif message.position == first.position and (
+            message.speaker == first.speaker or not first.conversation
+        ):
+            runs.append([message])
+        else:
+            return [messages]
+    return runs
+
+
+def _without_blanks(messages: Conversation, reading: Reading) -> Conversation:
+    """What gives no turn need not have a time."""
+    kept = []
+    timed = any(each.time or each.date or each.position for each in messages)
+    for each in messages:
+        if not (each.text or each.replies):
+            reading.skipped["messages without text"] += 1
+        elif (
+            timed
+            and not (each.time or each.date or each.position)
+            and plain_name(each.speaker) in roles.BACKSTAGE
+        ):
+            reading.skipped["system and tool messages"] += 1
+        else:
+            kept.append(each)
+    return kept
+
+
+def _with_replies(messages: Conversation) -> Conversation:
+    return [each for message in messages for each in (message, *message.replies)]
+
+
+def _with_labels(conversations: list[Conversation]) -> list[Conversation]:
+    """Where no speakers are given, those that the text itself names."""
+    unnamed = [not any(message.speaker for message in each) for each in conversations]
+    lines = [
+        [labels.transcript_lines(message.text) for message in each] if wanted else []
+        for each, wanted in zip(conversations, unnamed, strict=True)
+    ]
+    speakers = labels.find_speakers([line for each in lines for text in each for line in text])
+    return [
+        list(_labelled(each, texts, speakers)) if texts else each
+        for each, texts in zip(conversations, lines, strict=True)
+    ]
+
+
+def _labelled(
+    messages: Conversation, lines: list[list[str]], speakers: set[str]
+) -> Iterator[Message]:
+    waiting = ""  # A prompt may end with the name of who is to reply.
+    for message, own_lines in zip(messages, lines, strict=True):
+        if labels.END_OF_TURN in message.text:
+            turns = message.text.removesuffix(labels.END_OF_TURN).split(labels.END_OF_TURN)
+            said = [("", turn.strip()) for turn in turns]
+        else:
+            said = list(labels.speeches(own_lines, speakers)) if speakers else []
+        if len(said) > 1 and not said[0][0] and said[1][0]:
+            said[0] = "system", said[0][1]  # A preamble.
+        for name, text in said or [("", message.text)]:
+            yield Message(message.where, text, name or waiting)
+            waiting = "" if text else name
+
+
+def _spoken(conversations: list[Conversation], reading: Reading) -> list[Conversation]:
+    """Only what the people, or the assistant, said to one another."""
+    silent = roles.not_speaking(conversations, reading.settings.responders)
+    texts = [message.text for each in conversations for message in each]
+    # EmpatheticDialogues spells its commas out.
+    spelt = any("_comma_" in text for text in texts) and not any("," in text for text in texts)
+    found = []
+    for messages in conversations:
+        kept = []
+        for message in messages:
+            role = plain_name(message.speaker)
+            text = _UNSEEN.sub("", message.text).strip() if role in roles.MODELS else message.text
+            if role in silent:
+                reading.skipped["system and tool messages"] += 1
+            elif not text:
+                reading.skipped["messages without text"] += 1
+            else:
+                text = mended(text.replace("_comma_", ",") if spelt else text)
+                kept.append(Message(message.where, text, mended(message.speaker)))
+        found.append(kept)
+    return found
+
+
+def _joined(messages: Conversation, spellings: dict[str, str]) -> Dialogue:
+    """A speaker's messages in a row are one turn. A name keeps its first spelling in the file."""
+    turns: list[list[str]] = []
+    speakers: list[str] = []
+    for message in messages:
+        key = " ".join(unicodedata.normalize("NFKC", message.speaker).casefold().split())
+        speaker = spellings.setdefault(key, message.speaker)
+        if speaker and speakers[-1:] == [speaker]:
+            turns[-1].append(message.text)
+        else:
+            turns.append([message.text])
+            speakers.append(speaker)
+    return Dialogue([" ".join(turn) for turn in turns], speakers if any(speakers) else None)
+
+
+def _check_answered(table: Table, dialogues: list[Dialogue], messages: int) -> None:
+    if messages > 1 and all(len(each.turns) == 1 for each in dialogues):
+        cause = "one speaker" if messages > len(dialogues) else "one message"
+        error = OneSided if len(dialogues) == 1 else UserError
+        raise error(f"{table.name}: every dialogue has only {cause}. {table.hint}")

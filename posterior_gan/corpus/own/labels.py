@@ -1,0 +1,125 @@
+"""Speakers' names inside the text: "Agent: Hello", and the marks of chat templates."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+
+from posterior_gan.corpus.own import roles
+from posterior_gan.corpus.sheets import plain_name
+
+END_OF_TURN = "__eou__"
+
+_DATE = r"\d{1,4}[./-]\d{1,2}[./-]\d{1,4}"
+_CLOCK = r"\d{1,2}:\d\d(?::\d\d)?(?:[.,]\d{1,6})?(?:\s?[AaPp]\.?[Mm]\b\.?|Z| ?UTC)?"
+_TIME = rf"[\[(]?(?:{_DATE},?[ T])?{_CLOCK}[\])]?"
+_WORD = r"[^\W_][\w'’@.&/#-]{0,30}"
+_NAME = rf"(?P<name>(?!\d+\b){_WORD}(?:,? {_WORD}){{0,3}}?)"
+_LABELS = tuple(
+    map(
+        re.compile,
+        (
+            rf"{_TIME}\s+From\s+{_NAME}(?:\s+[Tt]o\s+[^:]{{1,60}})?\s?:",  # Zoom's chat.
+            rf"(?:{_TIME}[\s|–-]{{0,4}})?(?:[#*\[<-]{{1,3}} ?)?{_NAME}[#*\]>]{{0,2}}"
+            rf"(?: ?\([^()]{{1,40}}\)|,?\s{_TIME})?\s?(?::(?:\*\*)?(?![\d/\\)(])|：)",
+            rf"(?:{_TIME}\s)?<[@+ ]?{_NAME}>\s",  # IRC.
+            rf"\[?{_NAME}\]?\s{{1,9}}{_TIME}$",  # Otter and Teams: the speech is on the next line.
+        ),
+    )
+)
+_HEADING = re.compile(
+    r"note|nb|ps|step\d*|example\d*|option\d*|tip|warning|subject|date|time|title|topic|summary"
+    r"|duration|participants|attendees|(conversation|dialog(ue)?|chat|ticket|call|session)(id)?\d*"
+)
+_ROLE = "|".join(sorted(roles.KNOWN))
+_TEMPLATE = re.compile(
+    r"<\|im_start\|>(\w+)|<start_of_turn>(\w+)|<\|start_header_id\|>(\w+)<\|end_header_id\|>"
+    rf"|<\|({_ROLE})\|>|### ?({_ROLE}) ?:|<({_ROLE})>:",
+    re.IGNORECASE,
+)
+_TEMPLATE_ENDS = re.compile(r"<\|\w{1,20}\|>|</?s>|<(?:bos|eos|end_of_turn)>|### ?Input:")
+_SYSTEM_PROMPT = re.compile(r"<<SYS>>(?:(?!<<SYS>>).)*?<</SYS>>", re.DOTALL)
+_INLINE_ROLE = re.compile(rf"(?<=\s)(?=[A-Z])(?=(?i:{_ROLE}):)")
+
+
+def opening(line: str) -> tuple[str, str] | None:
+    """What may be a speaker's name at the start of a line, and the rest of the line."""
+    for label in _LABELS:
+        if (match := label.match(line)) and not _HEADING.fullmatch(plain_name(match["name"])):
+            return match["name"], line[match.end() :].strip()
+    return None
+
+
+def find_speakers(lines: Sequence[str]) -> set[str]:
+    """The plain names of the speakers, or none if these lines are not a transcript."""
+    filled = [line for line in lines if line]
+    found = [opening(line) for line in filled]
+    names = [each[0] for each in found if each]
+    counts = Counter(map(plain_name, names))
+    known = roles.KNOWN.intersection(counts)
+    repeated = {name for name, count in counts.items() if count > 1}
+    # Between "User:" and "Assistant:", anything else before a colon is likely part of an answer.
+    by_role = len(known) > 1 and 2 * sum(counts[name] for name in known) > len(names)
+    if by_role and any(each and plain_name(each[0]) in known for each in found[:6]):
+        return {*known, *(plain_name(name) for name in names if name.isupper()), *repeated}
+    speakers = {*known, *repeated, *(plain_name(name) for name in names if _is_capitalised(name))}
+    if len(speakers) < 2 and len(names) < 4:
+        return set()
+    spoken = [each for each in found if each and plain_name(each[0]) in speakers]
+    # A name alone on its line takes the next line for its speech.
+    covered = sum(1 if speech else 2 for _, speech in spoken)
+    changes = sum(a[0] != b[0] for a, b in pairwise(spoken))
+    recurring = sum(counts[name] for name in repeated) > len(names) / 2
+    if recurring and covered > len(filled) / 2:
+        return speakers
+    if recurring and changes > 2 and found[0] and covered > len(filled) / 5:  # Wrapped lines.
+        return speakers
+    return speakers if len(spoken) == len(filled) > 1 else set()
+
+
+def speeches(lines: Iterable[str], speakers: set[str]) -> Iterator[tuple[str, str]]:
+    """Each speaker and what they say. Text before the first name has no speaker."""
+    name, said = "", []
+    for line in lines:
+        if (found := opening(line)) and plain_name(found[0]) in speakers:
+            if name or any(said):
+                yield name, "\n".join(said).strip()
+            name, said = found[0], [found[1]]
+        else:
+            said.append(line)
+    if name or any(said):
+        yield name, "\n".join(said).strip()
+
+
+def transcript_lines(text: str) -> list[str]:
+    """The lines of a text, with a template's marks written as labels that each start a line."""
+    if "[/INST]" in text:
+        text = _SYSTEM_PROMPT.sub("", text).replace("[INST]", f"<|{roles.USER}|>")
+        text = text.replace("[/INST]", f"<|{roles.ASSISTANT}|>")
+    text, marks = _TEMPLATE.subn(lambda mark: f"\n{mark[mark.lastindex or 0]}: ", text)
+    if marks:
+        text = _TEMPLATE_ENDS.sub("", text)
+    elif "\n" not in text and _INLINE_ROLE.match(f" {text}", 1):
+        text = _INLINE_ROLE.sub("\n", text)
+    return [line.strip() for line in text.strip().split("\n")]
+
+
+def holds_dialogue(text: str) -> bool:
+    """Whether one string has the turns of several speakers."""
+    if END_OF_TURN in text.removesuffix(END_OF_TURN):
+        return True
+    lines = transcript_lines(text)
+    return len(lines) > 1 and len(find_speakers(lines)) > 1
+
+
+def are_names(values: Sequence[str]) -> bool:
+    """Whether a column with no name holds speakers rather than speech."""
+    distinct = set(values)
+    if all(plain_name(name) in roles.KNOWN for name in distinct):
+        return True
+    short = all(opening(f"x{name}: ") and not name.endswith(".") for name in distinct)
+    return short and 1 < len(distinct) <= 2 * len(values) / 3
+
+
+def _is_capitalised(name: str) -> bool:
+    return not any(word[0].islower() for word in name.split())

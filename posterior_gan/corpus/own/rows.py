@@ -1,0 +1,193 @@
+"""Rows under a header, from a sheet or from JSON, as messages."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from posterior_gan.common.errors import UserError, located
+from posterior_gan.corpus.own import roles
+from posterior_gan.corpus.own.columns import ABSENT, Columns, candidates, find_columns
+from posterior_gan.corpus.own.table import Message, Reading
+from posterior_gan.corpus.sheets import plain_name
+from posterior_gan.params.schema import Own
+
+Row = tuple[str, list[str]]  # Where it is, and as many cells as the header has.
+
+HINT = "Check own.speaker_column and own.conversation_column; none says that there is no such one."
+_NOT_SPEECH = re.compile(r"[\W\d_]*|true|false", re.IGNORECASE)
+_SENTENCE = re.compile(r"[^\W\d]{2}\W{0,2} \w+\W{0,2} [^\W\d]|[^\W\d][?!.？！。]$")
+
+
+def is_sentence(text: str) -> bool:
+    return bool(_SENTENCE.search(text[:200]))
+
+
+def row_messages(
+    name: str, header: tuple[str, ...], rows: list[Row], reading: Reading, listed: bool = False
+) -> list[Message]:
+    """`listed` says that the rows are one list of several, and so likely one conversation."""
+    settings = reading.settings
+    with located(name):
+        columns = _settled(header, rows, settings, listed)
+    if columns.reply is not None and not listed and columns.conversation is None:
+        # Nothing ties these exchanges together, unless the user says that they are one.
+        apart = settings.conversation_column != ABSENT and columns.position is None
+    else:
+        apart = False
+    used = set(vars(columns).values())
+    unused = [at for at, title in enumerate(header) if title and at not in used]
+    extra = _alpaca_input(header, columns)
+    spoken = [at for at in unused if at != extra and _holds_sentences(rows, at)]
+    reading.unread.update(header[at] for at in spoken)
+    if not listed:
+        with located(name):
+            _refuse_second_text(header, rows, columns, spoken, settings)
+            _refuse_overlooked(header, rows, columns, unused, settings)
+
+    places = {key: at for key, at in vars(columns).items() if at is not None and key != "reply"}
+    part = next(reading.parts)
+    messages = []
+    for where, cells in rows:
+        message = Message(
+            where, part=part, replies=(), **{k: cells[at] for k, at in places.items()}
+        )
+        if extra is not None:
+            message.text = f"{message.text}\n{cells[extra]}".strip()
+        if columns.reply is not None:
+            message.speaker = roles.USER
+            message.replies = (Message(where, cells[columns.reply], roles.ASSISTANT),)
+        if apart:
+            message.part, message.conversation = next(reading.parts), message.id
+        if message.text and plain_name(message.speaker) not in roles.BACKSTAGE:
+            for meaning in ("conversation", "speaker"):
+                if meaning in places and not getattr(message, meaning):
+                    raise UserError(f"{where}: the message has no {meaning}. Fill it in.")
+        messages.append(message)
+    return messages
+
+
+def _settled(header: tuple[str, ...], rows: list[Row], settings: Own, listed: bool) -> Columns:
+    """The columns that the names suggest, corrected by what they hold."""
+    columns = find_columns(header, settings)
+    if columns.reply is not None:
+        if all(map(_NOT_SPEECH.fullmatch, _values(rows, columns.reply))):
+            columns = replace(columns, reply=None)
+        else:
+            columns = replace(columns, speaker=None)
+    if columns.parent is not None and columns.id is None:
+        columns = replace(columns, parent=None)
+    if columns.conversation is None and columns.parent is None:
+        columns = _with_repeating_id(header, rows, columns, settings, listed)
+    if columns.speaker is not None and not _varies(rows, columns.speaker, columns.conversation):
+        # A help desk may give the customer's id in every row, and the side in another column.
+        others = candidates(header, "speaker", settings)
+        varying = (at for at in others if _varies(rows, at, columns.conversation))
+        columns = replace(columns, speaker=next(varying, columns.speaker))
+    return columns
+
+
+def _with_repeating_id(
+    header: tuple[str, ...], rows: list[Row], columns: Columns, settings: Own, listed: bool
+) -> Columns:
+    """Where nothing else names the conversation, a plain `id` that repeats does."""
+    if columns.id is None or columns.text is None or settings.conversation_column == ABSENT:
+        return columns
+    distinct = {(cells[columns.id], cells[columns.text]) for _, cells in rows if cells[columns.id]}
+    counts = Counter(name for name, _ in distinct)
+    sharing = sum(count for count in counts.values() if count > 1)
+    if sharing > len(distinct) / 2:
+        return replace(columns, conversation=columns.id, id=None)
+    if sharing and not listed:
+        name = header[columns.id]
+        raise UserError(
+            f"{name} {counts.most_common(1)[0][0][:40]} is in several rows, but most are in one. "
+            f"Set own.conversation_column to {name} if it names the conversation, or to {ABSENT}."
+        )
+    return columns
+
+
+def _alpaca_input(header: tuple[str, ...], columns: Columns) -> int | None:
+    """The column that holds the rest of an instruction."""
+    names = list(map(plain_name, header))
+    if columns.reply is None or names[columns.text or 0] != "instruction":
+        return None
+    return next((names.index(name) for name in ("input", "context") if name in names), None)
+
+
+def _refuse_second_text(
+    header: Sequence[str], rows: list[Row], columns: Columns, spoken: list[int], settings: Own
+) -> None:
+    """Stop if rows have no speaker and a second column of sentences, which may be the replies."""
+    if columns.speaker is None and columns.reply is None and not settings.text_column:
+        for place in spoken:
+            if len(set(_values(rows, place))) > 0.8 * len(rows):
+                raise UserError(
+                    f"the text of {header[place][:40]} would be in no turn. If it holds the "
+                    "replies, rename it to reply. If it is not speech, set own.text_column to "
+                    f"{header[columns.text or 0][:40]}."
+                )
+
+
+def _refuse_overlooked(
+    header: Sequence[str], rows: list[Row], columns: Columns, unused: list[int], settings: Own
+) -> None:
+    """Stop if an unknown column may name the conversation or the speaker, and none other does.
+
+    To overlook it would silently run conversations, or speakers, together.
+    """
+
+    def repeats(place: int) -> bool:
+        values = _values(rows, place)
+        return len(values) > len(rows) / 2 and 1 < len(set(values)) < len(values)
+
+    possible = {}
+    if columns.reply is not None:
+        return
+    if columns.conversation is None and not _has_threads(rows, columns):
+        possible["conversation"] = [
+            at
+            for at in unused
+            if repeats(at) and (columns.speaker is None or _varies(rows, columns.speaker, at))
+        ]
+    if columns.speaker is None:
+        possible["speaker"] = [
+            at for at in unused if repeats(at) and _varies(rows, at, columns.conversation)
+        ]
+    for meaning, places in possible.items():
+        if places and getattr(settings, f"{meaning}_column") != ABSENT:
+            # A conversation's rows tend to stand together, and speakers take turns.
+            places.sort(key=lambda at: _changes(rows, at), reverse=meaning == "speaker")
+            names = " or ".join(header[place][:40] for place in places[:5])
+            raise UserError(
+                f"no column is known to name the {meaning}, but {names} may. "
+                f"Set own.{meaning}_column, to {ABSENT} if there is no such column."
+            )
+
+
+def _has_threads(rows: list[Row], columns: Columns) -> bool:
+    return columns.parent is not None and len(_values(rows, columns.parent)) >= len(rows) / 4
+
+
+def _values(rows: list[Row], place: int) -> list[str]:
+    return [cells[place] for _, cells in rows if cells[place]]
+
+
+def _changes(rows: list[Row], place: int) -> int:
+    return sum(a != b for a, b in pairwise(_values(rows, place)))
+
+
+def _holds_sentences(rows: list[Row], place: int) -> bool:
+    sample = rows[:200]
+    return sum(map(is_sentence, _values(sample, place))) > len(sample) / 3
+
+
+def _varies(rows: list[Row], place: int, within: int | None) -> bool:
+    """Whether a column has two values among rows that agree in another."""
+    seen: dict[str, str] = {}
+    for _, cells in rows:
+        value = cells[place].casefold()
+        if value and seen.setdefault("" if within is None else cells[within], value) != value:
+            return True
+    return False

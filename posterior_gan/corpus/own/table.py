@@ -1,0 +1,51 @@
+"""The table of messages that every format is turned into."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import count
+
+from posterior_gan.corpus import text
+from posterior_gan.params.schema import Own
+
+
+@dataclass(slots=True)
+class Message:
+    """What the file does not give is empty."""
+
+    where: str  # The file, and the line or item.
+    text: str
+    speaker: str = ""
+    part: int = 0  # The list or block that holds it. A conversation never spans two.
+    conversation: str = ""
+    date: str = ""
+    time: str = ""
+    position: str = ""  # A turn's number.
+    id: str = ""
+    parent: str = ""  # The id of the message that it answers.
+    replies: tuple["Message", ...] = ()  # In the same row, so they follow it in any order of rows.
+
+
+@dataclass
+class Reading:
+    """What the readers of one file share."""
+
+    settings: Own
+    skipped: Counter[str]
+    encoding: str | None = None  # Known once the file's bytes have been read as text.
+    unread: set[str] = field(default_factory=set)  # Columns and keys whose text is in no turn.
+    parts: Iterator[int] = field(default_factory=lambda: count(1))
+
+    def decode(self, name: object, content: bytes) -> str:
+        self.encoding = self.settings.encoding or text.encoding_of(content)
+        return text.decode(name, content, self.encoding)
+
+
+@dataclass
+class Table:
+    """One file, or one sheet of a workbook."""
+
+    name: str
+    messages: list[Message]
+    hint: str  # What to do if no message turns out to answer another.
+    group: str | None = None

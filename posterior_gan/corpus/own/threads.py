@@ -1,0 +1,75 @@
+"""Messages that point to the one that they answer."""
+
+import re
+from collections import defaultdict
+
+from posterior_gan.common.errors import UserError
+from posterior_gan.corpus.own.table import Message
+
+MAX_GROWTH = 100  # Branches repeat what they share, which a long thread does quadratically.
+# Reddit prefixes an id with its kind, and pandas writes a column with gaps as fractions.
+_DECORATION = re.compile(r"^t\d_|\.0$")
+_NO_PARENT = ("", "none", "null", "nan", "na", "0", "-1")
+
+
+def is_tree(messages: list[Message]) -> bool:
+    """In a chat most messages answer none in particular, and a reply only quotes its parent."""
+    if not any(each.parent for each in messages):
+        return False
+    ids = {_plain(each.id) for each in messages}
+    answered = {_plain(each.parent) for each in messages} & ids - {""}
+    openers = [
+        each
+        for each in messages
+        if each.parent.lower() in _NO_PARENT and _plain(each.parent) not in answered
+    ]
+    if not answered or len(openers) < 2:
+        return bool(answered)
+    lone = sum(_plain(each.id) not in answered for each in openers)
+    return not messages[0].conversation and lone < len(messages) / 3
+
+
+def trees(messages: list[Message]) -> list[list[list[Message]]]:
+    """For each first message, every path from it to a message that nobody answered."""
+    by_id: dict[str, int] = {}
+    for place, message in enumerate(messages):
+        if message.id and by_id.setdefault(_plain(message.id), place) != place:
+            raise UserError(
+                f"{message.where}: another message has the id {message.id[:40]}, so a reply could "
+                "be to either. Give each its own."
+            )
+    children = defaultdict(list)
+    for place, message in enumerate(messages):
+        parent = by_id.get(_plain(message.parent))
+        children[None if parent == place else parent].append(place)
+
+    found, unreached, room = [], set(range(len(messages))), MAX_GROWTH * len(messages)
+    for root in children[None]:
+        paths: list[list[Message]] = []
+        path: list[Message] = []
+        waiting = [(root, 0)]
+        while waiting:
+            place, depth = waiting.pop()
+            path[depth:] = [messages[place]]
+            unreached.remove(place)
+            waiting += [(child, depth + 1) for child in reversed(children[place])]
+            if not children[place]:
+                paths.append(path.copy())
+                room -= len(path)
+            if room < 0:
+                raise UserError(
+                    f"{messages[root].where}: this thread's branches would repeat each message "
+                    f"over {MAX_GROWTH} times, the limit. Remove the parent column to read it as "
+                    "one chat."
+                )
+        found.append(paths)
+    if unreached:
+        raise UserError(
+            f"{messages[min(unreached)].where}: its parents lead round in a circle. "
+            "Leave the parent of a thread's first message empty."
+        )
+    return found
+
+
+def _plain(name: str) -> str:
+    return _DECORATION.sub("", name)
