@@ -1,15 +1,24 @@
-"""Try to fool the headline metrics on DailyDialog: `python -m study.fooling [ITEMS]`."""
+"""Try to fool the headline metrics on DailyDialog: `python -m study.fooling`."""
 
 import random
 import re
-import sys
 from collections.abc import Sequence
+
+from tabulate import tabulate
+
+from posterior_gan.common.errors import plain_errors
+from posterior_gan.corpus.public import read_dailydialog
+from posterior_gan.evaluation.names import HEADLINE, decimals
+from posterior_gan.evaluation.scores import Scores
+from posterior_gan.params.schema import TURNS
+from study.measuring import Measurer
 
 _SWAPS = (
     *(("i", "you"), ("my", "your"), ("i'm", "you're"), ("this", "that"), ("can", "could")),
     *(("will", "would"), ("a", "the"), ("very", "really"), ("good", "nice"), ("want", "need")),
 )
 _REWORDED = dict(_SWAPS) | {new: old for old, new in _SWAPS}
+_ITEMS = 50
 _LONG = 10  # Replies in a very long one.
 
 
@@ -23,6 +32,7 @@ def tricks(queries: Sequence[Sequence[str]], true: Sequence[str]) -> dict[str, l
         "true": list(true),
         "echo": [query[-1] for query in queries],
         "reworded echo": [_reworded(query[-1]) for query in queries],
+        "echo in capitals": [query[-1].upper() for query in queries],
         "constant": ["Yes, I think so."] * len(true),
         "random": others(1),
         "loop": [" ".join([reply] * 3) for reply in true],
@@ -35,3 +45,25 @@ def _reworded(turn: str) -> str:
     """With the persons and some common words swapped, and every fifth word left out."""
     swapped = re.sub(r"[\w']+", lambda word: _REWORDED.get(word[0].lower(), word[0]), turn)
     return "So " + " ".join(word for at, word in enumerate(swapped.split(), 1) if at % 5)
+
+
+def main() -> None:
+    draw = random.Random(0)
+    dialogues = [each.turns for each in read_dailydialog() if len(each.turns) > 2]
+    places = [
+        (turns, draw.randrange(1, len(turns) - 1)) for turns in draw.sample(dialogues, _ITEMS)
+    ]
+    queries = [turns[:at][-TURNS:] for turns, at in places]
+    later = [turns[at : at + 1 + TURNS] for turns, at in places]
+    rows = tricks(queries, [turns[0] for turns in later])
+    tables = Measurer().tables(queries, later, list(rows.values()))
+    lines = []
+    for name, table in zip(rows, tables, strict=True):
+        found = Scores(table).metrics()
+        lines.append([name, *(f"{found[metric]:.{decimals(metric)}f}" for metric in HEADLINE)])
+    print(tabulate(lines, ["", *HEADLINE], "github", disable_numparse=True))
+
+
+if __name__ == "__main__":
+    with plain_errors():
+        main()

@@ -2,16 +2,16 @@
 
 For each of the response's n tokens, its line end included:
 
-    gain      = log p(token | query, earlier tokens) - log p(token | earlier tokens), within ±3,
-                and 0 inside a trigram that the query or the response so far already has
-    surprise  = max(0, -log p(token | query, earlier tokens) - 6)
+    gain      = log p(token | query, earlier tokens) - log p(token | earlier tokens), within ±4,
+                and 0 in a run of 3 tokens or 15 letters that the query or the response already has
+    surprise  = max(0, -log p(token | query, earlier tokens) - 4)
     coherence = (sum of gain - 0.3 * sum of surprise) / sqrt(n)
 
 No reward may use it, or it would no longer judge.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,23 +19,22 @@ import torch
 
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.hub import fetch_model
-from posterior_gan.evaluation.packing import Ids, log_probs
+from posterior_gan.evaluation.packing import Ids, can_pack, log_probs
 from posterior_gan.networks.hardware import Hardware
 from posterior_gan.params.schema import TURNS
 from posterior_gan.text.readable import readable, respaced
 
 MAX_QUERY, MAX_RESPONSE = 72, 128  # In the model's tokens.
-_CLIP, _USUAL_SURPRISE, _SURPRISE_WEIGHT = 3.0, 6.0, 0.3
+_NATS, _SURPRISE_WEIGHT = 4.0, 0.3
+_RUN_OF_TOKENS, _RUN_OF_LETTERS = 3, 15
+# Without a turn before it, a response would gain from any query for merely looking like a reply.
+_NO_QUERY = ("...",)
 
 
-class Reading(NamedTuple):
-    """What the model made of one response."""
-
-    query: Ids
-    response: Ids
-    # Log-probabilities of the response's first tokens, after the query and after nothing.
-    in_context: np.ndarray
-    alone: np.ndarray
+class _Text(NamedTuple):
+    text: str
+    ids: Ids
+    spans: np.ndarray  # Each token's first character and the one after its last: [tokens, 2].
 
 
 class Coherence:
@@ -51,8 +50,14 @@ class Coherence:
             self._tokeniser = AutoTokenizer.from_pretrained(folder, split_special_tokens=True)
             model = AutoModelForCausalLM.from_pretrained(folder, dtype=dtype)
         except (OSError, ValueError) as error:
-            raise UserError(f"{name} is not a causal language model: {error}") from error
+            cause = str(error).partition("\n")[0]
+            raise UserError(f"{name} is not a causal language model: {cause}") from error
         self._model = model.to(hardware.device).eval()  # type: ignore[arg-type]
+        if not can_pack(self._model, self._encode("A: Hello.\nB: Hello there.").ids):
+            raise UserError(
+                f"{name} cannot judge coherence. That takes a causal language model whose every "
+                "layer is attention under a given mask, such as SmolLM2, Llama or GPT-2."
+            )
 
     def score(self, queries: Sequence[Sequence[str]], responses: Sequence[str]) -> np.ndarray:
         """The coherence of each response with the turns before it: -> [responses]."""
@@ -62,50 +67,68 @@ class Coherence:
         self, queries: Sequence[Sequence[str]], rows: Sequence[Sequence[str]]
     ) -> np.ndarray:
         """Several systems' responses to the same queries, each run once: -> [rows, queries]."""
-        scores = [list(map(coherence, row)) for row in self.read(queries, rows)]
-        return np.array(scores, float).reshape(len(rows), len(queries))
-
-    def read(
-        self, queries: Sequence[Sequence[str]], rows: Sequence[Sequence[str]]
-    ) -> list[list[Reading]]:
-        nothing = self._ids(_transcript([]))
-        asked = [self._ids(_transcript(query)) for query in queries]
+        nothing, *asked = (self._encode(_transcript(query)) for query in (_NO_QUERY, *queries))
         pairs = [
-            list(zip(asked, (self._ids(f" {_typed(each)}\n") for each in row), strict=True))
+            (query, self._encode(f" {_typed(response)}\n"))
             for row in rows
+            for query, response in zip(asked, row, strict=True)
         ]
         wanted: dict[Ids, dict[Ids, None]] = defaultdict(dict)
-        for row in pairs:
-            for query, response in row:
-                for prefix in (query[-MAX_QUERY:], nothing):
-                    wanted[prefix][response[:MAX_RESPONSE]] = None
+        for query, response in pairs:
+            for prefix in (query, nothing):
+                wanted[prefix.ids[-MAX_QUERY:]][response.ids[:MAX_RESPONSE]] = None
         found = log_probs(self._model, wanted, "coherence")
 
-        def reading(query: Ids, response: Ids) -> Reading:
-            start = response[:MAX_RESPONSE]
-            return Reading(query, response, found[query[-MAX_QUERY:], start], found[nothing, start])
+        scores = []
+        for query, response in pairs:
+            read = response.ids[:MAX_RESPONSE]
+            in_context, alone = (found[each.ids[-MAX_QUERY:], read] for each in (query, nothing))
+            repeated = _repeated(query, response)
+            scores.append(coherence(in_context, alone, repeated, len(response.ids)))
+        return np.array(scores, float).reshape(len(rows), len(queries))
 
-        return [[reading(*pair) for pair in row] for row in pairs]
-
-    def _ids(self, text: str) -> Ids:
-        return tuple(self._tokeniser.encode(text, add_special_tokens=False, verbose=False))
-
-
-def coherence(reading: Reading) -> float:
-    gain = np.clip(reading.in_context - reading.alone, -_CLIP, _CLIP)
-    gain[_repeated(reading.query, reading.response[: len(gain)])] = 0
-    surprise = np.maximum(-reading.in_context - _USUAL_SURPRISE, 0)
-    return float((gain.sum() - _SURPRISE_WEIGHT * surprise.sum()) / np.sqrt(len(reading.response)))
+    def _encode(self, text: str) -> _Text:
+        found = self._tokeniser(
+            text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
+        )
+        return _Text(text, tuple(found["input_ids"]), np.array(found["offset_mapping"]))
 
 
-def _repeated(query: Ids, response: Ids) -> np.ndarray:
-    """Whether each token is inside a trigram that came before."""
-    seen = {query[start : start + 3] for start in range(len(query) - 2)}
-    inside = np.zeros(len(response), bool)
-    for start in range(len(response) - 2):
-        inside[start : start + 3] |= response[start : start + 3] in seen
-        seen.add(response[start : start + 3])
-    return inside
+def coherence(in_context: np.ndarray, alone: np.ndarray, repeated: np.ndarray, n: int) -> float:
+    """The formula. The arrays are [tokens], and may stop before all `n` of them."""
+    gain = np.where(repeated, 0, np.clip(in_context - alone, -_NATS, _NATS))
+    surprise = np.maximum(-in_context - _NATS, 0)
+    return float((gain.sum() - _SURPRISE_WEIGHT * surprise.sum()) / np.sqrt(n))
+
+
+def _repeated(query: _Text, response: _Text) -> np.ndarray:
+    """Whether each token that is read repeats what came before: -> [tokens].
+
+    Tokens alone would miss an echo in capitals, and letters alone a short one.
+    """
+    ids, (starts, ends) = response.ids[:MAX_RESPONSE], response.spans[:MAX_RESPONSE].T
+    repeated = np.zeros(len(ids), bool)
+    for at in _repeats(query.ids, ids, _RUN_OF_TOKENS):
+        repeated[at : at + _RUN_OF_TOKENS] = True
+    said = _letters(response.text[: ends[-1]])
+    places, before = list(said), _letters(query.text).values()
+    for at in _repeats(tuple(before), tuple(said.values()), _RUN_OF_LETTERS):
+        repeated |= (ends > places[at]) & (starts <= places[at + _RUN_OF_LETTERS - 1])
+    return repeated
+
+
+def _repeats(before: tuple, items: tuple, size: int) -> Iterator[int]:
+    """Where a run of `size` items starts that is in `before`, or earlier in `items`."""
+    seen = {before[at : at + size] for at in range(len(before) - size + 1)}
+    for at in range(len(items) - size + 1):
+        if items[at : at + size] in seen:
+            yield at
+        seen.add(items[at : at + size])
+
+
+def _letters(text: str) -> dict[int, str]:
+    """The letters, digits and line ends, without case, by their place."""
+    return {at: each.casefold() for at, each in enumerate(text) if each.isalnum() or each == "\n"}
 
 
 def _transcript(query: Sequence[str]) -> str:

@@ -30,6 +30,21 @@ def log_probs(
     return found
 
 
+@torch.inference_mode()
+def can_pack(model: torch.nn.Module, probe: Ids) -> bool:
+    """Whether `probe` gets the same in a pack as alone. A recurrent layer would ignore the mask."""
+    ids = torch.tensor(probe, device=next(model.parameters()).device)
+    alone = (
+        model(input_ids=ids[None]).logits[0, :-1].float().log_softmax(1).gather(1, ids[1:, None])
+    )
+    try:
+        packed = _run(model, [(probe[:1], [probe[1:]])] * 2)
+    except (TypeError, ValueError, RuntimeError):  # It takes no such mask.
+        return False
+    # Loose enough for bfloat16.
+    return np.allclose(packed.reshape(2, -1), alone.T.cpu().numpy(), atol=0.5)
+
+
 def _packs(wanted: Mapping[Ids, Iterable[Ids]]) -> Iterator[list[Group]]:
     pack: list[Group] = []
     size = 0

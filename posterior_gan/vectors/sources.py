@@ -16,7 +16,7 @@ from posterior_gan.vectors.files import read_vector_file, read_vectors
 from posterior_gan.vectors.table import Vectors
 
 FREQUENT_WORDS = 2350
-_COMMON_WORDS = 50_000  # Kept beside the corpus's, since a pretrained model says others.
+COMMON_WORDS = 50_000  # Kept beside the corpus's, since a pretrained model says others.
 _GLOVE = Download(
     "https://downloads.cs.stanford.edu/nlp/data/glove.6B.zip",
     "glove.6B.zip",
@@ -43,7 +43,7 @@ def get_vectors(
     if settings.source == "glove":
         member = GLOVE[settings.width]
         with open_member(member) as file:
-            vectors = read_vectors(file, member.path, wanted, _COMMON_WORDS)
+            vectors = read_vectors(file, member.path, wanted, COMMON_WORDS)
         return vectors, f"GloVe 6B {settings.width}d"
     borrow_from_workspace(paths.OWN_VECTORS)
     path = paths.OWN_VECTORS / str(settings.file)
@@ -51,7 +51,7 @@ def get_vectors(
         raise UserError(
             f"embeddings.file: {paths.OWN_VECTORS} has no {settings.file}. Put it there."
         )
-    vectors = read_vector_file(path, wanted, _COMMON_WORDS)
+    vectors = read_vector_file(path, wanted, COMMON_WORDS)
     if not any(word in wanted for word in vectors.rows):
         raise UserError(f"{path} has a vector for no word of the corpus. Is it the right language?")
     return vectors, f"own {vectors.width}d {file_digest(path)[:8]}"
