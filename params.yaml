@@ -99,6 +99,8 @@ systems:
     evidence_clip: 3.0
     echo_credit: 0.8
     repeat_penalty: 2.0
+    copy_penalty: 0.0
+    unfinished_penalty: 0.0
     word_weight: 0.5
     loop_penalty: 10.0
     drift_penalty: 0.2
@@ -190,6 +192,7 @@ quick:
   adversarial:
     updates: 150
     batch: 64
+    supervised_batch: null
     learning_rate: 0.0015
     schedule: cosine
     generator_steps: 5
@@ -247,6 +250,7 @@ laptop:
   adversarial:
     updates: 500
     batch: 64
+    supervised_batch: null
     learning_rate: 0.0015
     schedule: cosine
     generator_steps: 5
@@ -304,6 +308,7 @@ gpu:
   adversarial:
     updates: 1000
     batch: 256
+    supervised_batch: null
     learning_rate: 0.001
     schedule: cosine
     generator_steps: 5
@@ -362,6 +367,7 @@ paper:
   adversarial:
     updates: 5000
     batch: 256
+    supervised_batch: null
     learning_rate: 0.0001
     schedule: constant
     generator_steps: 1000
@@ -419,6 +425,7 @@ lm:
   adversarial:
     updates: 100
     batch: 32
+    supervised_batch: 8
     learning_rate: 0.00005
     schedule: cosine
     generator_steps: 5

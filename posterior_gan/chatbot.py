@@ -1,18 +1,17 @@
-"""Load a model folder and get replies: typed text in, readable text out."""
+"""Load a model and get replies: typed text in, readable text out."""
 
 import os
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 
 from posterior_gan.common.errors import UserError
+from posterior_gan.networks import generation
 from posterior_gan.networks.folder import TrainedModel
-from posterior_gan.networks.generation import respond
+from posterior_gan.networks.hardware import choose_hardware
 from posterior_gan.params.schema import Decoding
 from posterior_gan.text.encoded import Sequences
-from posterior_gan.text.limits import last_tokens
-from posterior_gan.text.tokens import Tokeniser
+from posterior_gan.text.messages import Conversation, as_prompt
 
-Conversation = str | Sequence[str]  # One turn, or several with the latest last.
+MAX_TOKENS = 4096
 
 
 class Chatbot:
@@ -24,35 +23,49 @@ class Chatbot:
         temperature: float = 0.0,
         top_p: float = 1.0,
         no_repeat: int = 0,
+        max_tokens: int | None = None,
         seed: int = 0,
+        device: str = "cpu",
     ) -> None:
-        """Decoding is greedy, unless `beam` is above 1 or `temperature` above 0."""
+        """`folder` may also be the name of a chat model on Hugging Face.
+
+        Decoding is greedy, unless `beam` is above 1 or `temperature` above 0.
+        """
         self._decoding = _decoding(beam, temperature, top_p, no_repeat)
-        self._model = TrainedModel.load(Path(folder))
+        if device not in ("auto", "cpu", "cuda"):
+            raise UserError(f"device should be auto, cpu or cuda (found {device!r}).")
+        if max_tokens is not None and not 1 <= max_tokens <= MAX_TOKENS:
+            raise UserError(f"max-tokens should be from 1 to {MAX_TOKENS}.")
+        # Always float32: in bfloat16, rounding would let the rest of a batch change a reply.
+        hardware = choose_hardware(device, "float32")
+        self._model = TrainedModel.open(os.fspath(folder), hardware, max_response=max_tokens)
         self.card = self._model.card
-        if self.card.role != "generator":
-            raise UserError(f"{folder} is the {self.card.role} discriminator, which cannot reply.")
-        self._tokenise = Tokeniser(self.card.tokeniser)
         self._seed = seed
 
     def reply(self, conversation: Conversation) -> str:
-        return self.replies([conversation])[0]
+        return "".join(self.stream(conversation))
+
+    def stream(self, conversation: Conversation) -> Iterator[str]:
+        """The reply in pieces, as they are written."""
+        prompt = self._encode(conversation)
+        return generation.stream(self._model, prompt, self._decoding, self._next_seed())
 
     def replies(self, conversations: Sequence[Conversation]) -> list[str]:
-        """A reply to the last three turns of each conversation."""
+        """A reply to each conversation, faster than one by one."""
         if isinstance(conversations, str):
             raise TypeError("replies() takes a list of conversations; reply() takes one")
         if not conversations:
             return []
-        queries = Sequences.of(map(self._encode, conversations))
-        said = respond(self._model, queries, self._decoding, self._seed)
-        self._seed += 1  # Or every sampled reply in a chat would use the same draws.
-        return said
+        prompts = Sequences.of(map(self._encode, conversations))
+        return generation.respond(self._model, prompts, self._decoding, self._next_seed())
 
     def _encode(self, conversation: Conversation) -> list[int]:
-        turns = [conversation] if isinstance(conversation, str) else conversation
-        tokenised = list(filter(None, map(self._tokenise, turns)))
-        return self._model.vocabulary.encode(last_tokens(tokenised, self.card.max_query))
+        turns, system = as_prompt(conversation)
+        return self._model.codec.encode(turns, "prompt", system)
+
+    def _next_seed(self) -> int:
+        self._seed += 1  # Or every sampled reply in a chat would use the same draws.
+        return self._seed - 1
 
 
 def _decoding(beam: int, temperature: float, top_p: float, no_repeat: int) -> Decoding:

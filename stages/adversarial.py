@@ -1,18 +1,15 @@
 """Train one system's generator against its discriminators."""
 
-from pydantic import TypeAdapter
-
 from posterior_gan.adversarial import health
-from posterior_gan.adversarial.loop import Game
-from posterior_gan.adversarial.rewards.base import Parts
-from posterior_gan.adversarial.rewards.build import build_reward
-from posterior_gan.adversarial.systems import System, Trained
+from posterior_gan.adversarial.loop import AdversarialTrainer
+from posterior_gan.adversarial.reward import Context, Trained
+from posterior_gan.adversarial.systems import build_reward, check_systems, load_system
 from posterior_gan.common import paths
 from posterior_gan.common.progress import say
 from posterior_gan.networks.folder import TrainedModel
 from posterior_gan.networks.hardware import choose_hardware
+from posterior_gan.networks.protocol import Network, Role
 from posterior_gan.params import Params
-from posterior_gan.text.encoded import EncodedTriples
 from posterior_gan.training import distributed
 from posterior_gan.training.batches import seed_torch
 from posterior_gan.training.checkpoints import Checkpoint
@@ -30,32 +27,31 @@ def inputs(params: Params, item: str) -> Inputs:
 
 def main(job: Job) -> None:
     params, name = job.params, job.item
-    system, settings = (
-        TypeAdapter(System).validate_python(params.block(name)),
-        params.chosen.adversarial,
-    )
+    check_systems(params)
+    system, settings = load_system(params, name), params.chosen.adversarial
+    if own := params.chosen.systems.get(name):
+        say(f"{params.preset}.systems.{name} decides {', '.join(own)}")
     hardware = choose_hardware(params.device, params.precision)
-    model = TrainedModel.load(paths.PRETRAINED / "generator", hardware)
-    valid = EncodedTriples.read(paths.triples("valid"), model.vocabulary)
+
+    def pretrained(role: Role, trains: bool) -> Network:
+        return TrainedModel.load(paths.PRETRAINED / role, hardware, trains).network
 
     with distributed.process_group(hardware.device):
+        seed_torch(params.seed, "generator")
+        model = TrainedModel.load(paths.PRETRAINED / "generator", hardware, trains=True)
+        generator, valid = model.network, model.codec.read_triples(paths.triples("valid"))
         if isinstance(system, Trained):
             say(f"Training on {hardware}")
-            train = EncodedTriples.read(paths.triples("train"), model.vocabulary)
+            train = model.codec.read_triples(paths.triples("train"))
             seed_torch(params.seed, "discriminators")
-            parts = Parts(
-                model.network,
-                lambda role: TrainedModel.load(paths.PRETRAINED / role, hardware).network,
-                hardware,
-                settings.clip,
-            )
-            reward = build_reward(system, parts)
-            game = Game(model.network, reward, system, settings, train, params.seed)
-            curves = game.play(name, valid, Checkpoint(job.resume, params.checkpoint_seconds))
+            context = Context(generator, model.codec, pretrained, hardware, settings.clip)
+            reward = build_reward(system, context)
+            trainer = AdversarialTrainer(generator, reward, system, settings, train, params.seed)
+            curves = trainer.train(name, valid, Checkpoint(job.resume, params.checkpoint_seconds))
         else:
-            curves = health.first_measures(model.network, valid, settings, remedy="")
+            curves = health.first_measures(generator, valid, settings, remedy="")
         if distributed.rank() == 0:
-            model.named(name).save(paths.MODELS / name)
+            model.altered(name=name).save(paths.MODELS / name)
             curves.save(paths.system_curves(name))
 
 

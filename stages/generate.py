@@ -5,10 +5,9 @@ import pandas as pd
 
 from posterior_gan.common import paths
 from posterior_gan.networks.folder import TrainedModel
-from posterior_gan.networks.generation import respond, total_surprise
+from posterior_gan.networks.generation import respond, total_nll
 from posterior_gan.networks.hardware import choose_hardware
 from posterior_gan.params import Params
-from posterior_gan.text.encoded import Sequences
 from stages import Inputs, Job, Stage, code
 
 _SWEEP_SIZE = 1000
@@ -27,16 +26,15 @@ def main(job: Job) -> None:
     # Always float32: in bfloat16, rounding would let the rest of a batch change a response.
     model = TrainedModel.load(paths.MODELS / job.item, choose_hardware(params.device, "float32"))
     split = paths.triples(params.evaluate.split)
-    queries, references = (
-        Sequences.read(split, c, model.vocabulary) for c in ("query", "response")
-    )
+    queries, references = model.codec.read(split, "prompt"), model.codec.read(split, "response")
 
-    responses = respond(model, queries, params.generate, params.seed)
-    surprise = total_surprise(model.network, queries, references)
+    generated = {
+        "response": respond(model, queries, params.generate, params.seed),
+        "surprise": total_nll(model.network, queries, references),
+        "surprise_tokens": references.lengths,
+    }
     folder.mkdir(parents=True, exist_ok=True)
-    pd.DataFrame(
-        {"response": responses, "surprise": surprise, "surprise_tokens": references.lengths}
-    ).to_parquet(folder / "responses.parquet")
+    pd.DataFrame(generated).to_parquet(folder / "responses.parquet")
 
     rows = np.sort(np.random.default_rng(0).permutation(len(queries))[:_SWEEP_SIZE])
     sweep = []

@@ -2,17 +2,14 @@
 
 from typing import cast, get_args
 
-import numpy as np
-import torch
-
+from posterior_gan.adversarial.systems import check_systems
 from posterior_gan.common import paths
 from posterior_gan.common.progress import say
-from posterior_gan.networks.folder import Card, Role, TrainedModel
+from posterior_gan.networks.card import Card
+from posterior_gan.networks.folder import TrainedModel
 from posterior_gan.networks.hardware import choose_hardware
-from posterior_gan.networks.lstm.seq2seq import Seq2Seq
+from posterior_gan.networks.protocol import Role
 from posterior_gan.params import Params
-from posterior_gan.text.encoded import EncodedTriples
-from posterior_gan.text.vocabulary import Vocabulary
 from posterior_gan.training import distributed
 from posterior_gan.training.batches import seed_torch
 from posterior_gan.training.checkpoints import Checkpoint
@@ -32,25 +29,25 @@ def inputs(params: Params, item: str) -> Inputs:
 
 def main(job: Job) -> None:
     params, preset, role = job.params, job.params.chosen, cast(Role, job.item)
+    check_systems(params)
     hardware = choose_hardware(params.device, params.precision)
-    vocabulary = Vocabulary.load(paths.VOCABULARY)
-    train, valid = (EncodedTriples.read(paths.triples(s), vocabulary) for s in ("train", "valid"))
+    share = continued_share(role, preset.pretrain)
+    start = None if share is None else paths.PRETRAINED / "generator"
 
     with distributed.process_group(hardware.device):
-        say(f"Training on {hardware}")
         seed_torch(params.seed, role)
-        network = Seq2Seq(preset.model, len(vocabulary))
-        if continued_share(role, preset.pretrain):
-            generator = TrainedModel.load(paths.PRETRAINED / "generator").network
-            network.load_state_dict(generator.state_dict())
-        elif (vectors := np.load(paths.INITIAL_VECTORS)).size:
-            network.start_from(torch.from_numpy(vectors))
-        network.place(hardware)
+        card = Card.of(params, role, str(hardware))
+        model = TrainedModel.new(card, hardware, start, trains=share != 0)
+        read = model.codec.read_examples if role == "generator" else model.codec.read_triples
+        valid = model.codec.read_triples(paths.triples("valid"))
+        train = valid if share == 0 else read(paths.triples("train"))
+        say(f"Training on {hardware}")
         checkpoint = Checkpoint(job.resume, params.checkpoint_seconds)
-        curves = pretrain(network, role, train, valid, preset.pretrain, params.seed, checkpoint)
+        curves = pretrain(
+            model.network, role, train, valid, preset.pretrain, params.seed, checkpoint
+        )
         if distributed.rank() == 0:
-            card = Card.of(params, role, str(hardware))
-            TrainedModel(network, vocabulary, card).save(paths.PRETRAINED / role)
+            model.save(paths.PRETRAINED / role)
             curves.save(paths.pretrain_curves(role))
 
 

@@ -6,7 +6,7 @@ import torch
 
 from posterior_gan.common.errors import UserError
 from posterior_gan.networks.decoding import greedy
-from posterior_gan.networks.lstm.seq2seq import Seq2Seq
+from posterior_gan.networks.protocol import Network
 from posterior_gan.params.schema import Adversarial
 from posterior_gan.text.encoded import EncodedTriples
 from posterior_gan.text.vocabulary import END, PAD
@@ -18,7 +18,7 @@ _QUERIES = 256
 
 
 def first_measures(
-    generator: Seq2Seq, valid: EncodedTriples, settings: Adversarial, remedy: str
+    generator: Network, valid: EncodedTriples, settings: Adversarial, remedy: str
 ) -> Curves:
     """New curves, which start with the pretrained generator's measures."""
     curves = Curves(remedy)
@@ -27,12 +27,12 @@ def first_measures(
 
 
 @torch.no_grad()
-def measure(generator: Seq2Seq, valid: EncodedTriples, triples: int) -> dict[str, float]:
+def measure(generator: Network, valid: EncodedTriples, triples: int) -> dict[str, float]:
     """Validation perplexity, and the distinct bigrams in greedy responses to fixed queries."""
     limit = int(valid.response.lengths.max())
     bigrams: set[tuple[int, int]] = set()
     for batch in fixed_batches(valid, min(triples, _QUERIES), "query", generator.device):
-        for ids in greedy(generator, generator.encode(batch.query), limit).tolist():
+        for ids in greedy(generator, batch.query, limit).tolist():
             bigrams.update(pairwise(word for word in ids if word not in (PAD, END)))
     return {
         "valid_perplexity": perplexity(generator, "generator", valid, triples),

@@ -4,11 +4,11 @@ import torch
 from torch import Tensor
 
 from posterior_gan.adversarial import health
-from posterior_gan.adversarial.rewards.base import Reward, Sample
-from posterior_gan.adversarial.rewards.maths import unit_spread
-from posterior_gan.adversarial.systems import Rewarded, Trained
+from posterior_gan.adversarial.maths import unit_spread
+from posterior_gan.adversarial.reward import Reward, Rewarded, Sample, Trained
 from posterior_gan.networks import decoding
-from posterior_gan.networks.lstm.seq2seq import Seq2Seq
+from posterior_gan.networks.protocol import Network
+from posterior_gan.networks.rows import nll
 from posterior_gan.params.schema import Adversarial
 from posterior_gan.text.encoded import EncodedTriples
 from posterior_gan.text.vocabulary import UNKNOWN
@@ -17,42 +17,39 @@ from posterior_gan.training.checkpoints import Checkpoint, resumable_steps
 from posterior_gan.training.curves import Curves
 from posterior_gan.training.distributed import batch_mean, batch_share, total
 from posterior_gan.training.learner import Learner, Measures
-from posterior_gan.training.likelihood import learning_rate, surprise, usual_words
+from posterior_gan.training.likelihood import learning_rate, usual_words
 
 
-class Game:
+class AdversarialTrainer:
     """A generator and its reward. Without a reward, only teacher forcing is left."""
 
     def __init__(
         self,
-        generator: Seq2Seq,
+        generator: Network,
         reward: Reward | None,
         system: Trained,
         settings: Adversarial,
         train: EncodedTriples,
         seed: int,
     ) -> None:
-        self.generator, self.reward, self.system, self.settings = (
-            generator,
-            reward,
-            system,
-            settings,
-        )
-        self.seed = seed
+        self.generator, self.reward = generator, reward
+        self.system, self.settings, self.seed = system, settings, seed
         self.learner = Learner(generator, settings.clip)
         self.limit = int(train.response.lengths.max())
         self.mean_length = float(train.response.lengths.mean()) - 1  # Less END.
 
         def batches(use: str, size: int) -> Batches:
-            return Batches(train, size, "query", derive_seed(seed, use), generator.device)
+            seeded, need_future = derive_seed(seed, use), use != "teacher"
+            return Batches(train, size, "query", seeded, generator.device, need_future)
 
-        self.lessons = batches("teacher", settings.batch)
-        self.lesson_words = usual_words(self.lessons, "response")
+        supervised = settings.supervised_batch or settings.batch
         samples = system.samples if isinstance(system, Rewarded) else 1
-        self.prompts = batches("policy", max(settings.batch // samples, 1))
-        self.contests = batches("discriminator", settings.batch)
+        self.teacher_batches = batches("teacher", supervised)
+        self.policy_batches = batches("policy", max(settings.batch // samples, 1))
+        self.discriminator_batches = batches("discriminator", supervised)
+        self.teacher_words = usual_words(self.teacher_batches, "response")
 
-    def play(
+    def train(
         self, name: str, valid: EncodedTriples, checkpoint: Checkpoint | None = None
     ) -> Curves:
         """Take every step. The generator is left as the last update made it."""
@@ -84,18 +81,18 @@ class Game:
         settings = self.settings
         rate = learning_rate(settings, update, settings.updates) * self.system.learning_rate_scale
         if not self.reward:
-            return self.update(self.lessons[update], rate)
+            return self.update(self.teacher_batches[update], rate)
         policy = self.reward.settings
         given = policy.curriculum * given_words(update, settings.updates, self.mean_length)
-        sample = self.sample(self.prompts[update], policy.samples, given)
-        return self.update(self.lessons[update], rate, sample)
+        sample = self.sample(self.policy_batches[update], policy.samples, given)
+        return self.update(self.teacher_batches[update], rate, sample)
 
     def discriminator_step(self, number: int, warmup: bool = False) -> Measures:
         assert self.reward
         settings = self.settings
         rate = settings.warmup_learning_rate if warmup else settings.discriminator_learning_rate
         with torch.no_grad():
-            sample = self.sample(self.contests[number], samples=1, given=0)
+            sample = self.sample(self.discriminator_batches[number], samples=1, given=0)
         return self.reward.learn(sample, rate)
 
     def sample(self, batch: Batch, samples: int, given: int) -> Sample:
@@ -105,19 +102,17 @@ class Game:
         noise = torch.rand(len(batch.rows) * samples, self.limit, device=batch.device)
         prefix = batch.response[:, :given].repeat_interleave(samples, 0)
         temperature = self.reward.settings.temperature
-        words = decoding.sample(
-            self.generator, memory.repeat(samples), noise, temperature, prefix=prefix
-        )
+        words = decoding.sample(self.generator, memory, noise, temperature, prefix)
         return Sample(batch, words, self.generator, memory, temperature, given)
 
-    def update(self, lesson: Batch, rate: float, sample: Sample | None = None) -> Measures:
-        """One optimiser step: teacher forcing on `lesson`, and `sample`'s policy gradient."""
+    def update(self, batch: Batch, rate: float, sample: Sample | None = None) -> Measures:
+        """One optimiser step: teacher forcing on `batch`, and `sample`'s policy gradient."""
         measures: Measures = {}
-        weights = self.reward.teacher_weights(lesson) if self.reward else 1.0
+        weights = self.reward.teacher_weights(batch) if self.reward else 1.0
 
         def loss() -> Tensor:
-            surprises = surprise(self.generator, lesson.query, lesson.response, dropout=True)
-            teacher = (weights * surprises).sum() / self.lesson_words
+            surprises = nll(self.generator, batch.query, batch.response, dropout=True)
+            teacher = (weights * surprises).sum() / self.teacher_words
             measures["teacher_loss"] = total(teacher)
             policy = self.policy_loss(sample, measures) if sample else 0.0
             return self.system.teacher_weight * teacher + policy
@@ -128,13 +123,14 @@ class Game:
         """REINFORCE on the sampled words, and likelihood on those that the curriculum gave."""
         assert self.reward
         policy = self.reward.settings
+        log_probs = sample.log_probs  # Now, with gradients, before a reward asks without.
         with torch.no_grad():
             advantages, scores = self.reward.advantages(sample)
             advantages = unit_spread(advantages, sample.chosen)
         taught = ~sample.chosen & (sample.words != UNKNOWN)  # The policy cannot say UNKNOWN.
         credit = policy.reward_weight * advantages + policy.teacher_weight * taught
-        loss = batch_share(-credit * sample.log_probs, sample.real)
-        entropy = batch_mean(-sample.log_probs, sample.chosen)
+        loss = batch_share(-credit * log_probs, sample.real)
+        entropy = batch_mean(-log_probs, sample.chosen)
         measures.update(scores, policy_loss=total(loss), entropy=entropy)
         return loss
 
@@ -143,11 +139,11 @@ def schedule(settings: Adversarial, reward: Reward | None) -> list[tuple[str, in
     """Whose step each is, and which of theirs: the warm-up, then rounds, generator first."""
     warmup = settings.warmup_steps if reward and reward.needs_warmup else 0
     each_round = settings.discriminator_steps if reward and reward.settings.learns else 0
-    moves, contests = [("warmup", number) for number in range(warmup)], warmup
+    moves, taken = [("warmup", number) for number in range(warmup)], warmup
     for update in range(settings.updates):
         if update and update % settings.generator_steps == 0:
-            moves += [("discriminator", contests + number) for number in range(each_round)]
-            contests += each_round
+            moves += [("discriminator", taken + number) for number in range(each_round)]
+            taken += each_round
         moves.append(("generator", update))
     return moves
 

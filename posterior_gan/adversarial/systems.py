@@ -1,71 +1,62 @@
-"""The blocks under `systems` in params.yaml, one class for each reward."""
+"""From a system's block in params.yaml to its settings and its reward.
 
-from typing import Annotated, Literal
+`reward: NAME` means the file rewards/NAME.py, which has a class `Settings` and one `Reward`.
+"""
 
-from pydantic import Field
+import inspect
+import pkgutil
+from importlib import import_module
+from types import ModuleType
 
-from posterior_gan.params.schema import Positive, Section, Share, Size, Weight
+from pydantic import ValidationError
 
+from posterior_gan.adversarial import rewards
+from posterior_gan.adversarial.reward import Context, Reward, Rewarded, System, Trained
+from posterior_gan.common.errors import UserError
+from posterior_gan.params import PARAMS, Params, explain, hint
 
-class Pretrained(Section):
-    """The pretrained generator, as it is."""
-
-    reward: Literal["pretrained"]
-
-
-class Trained(Section):
-    learning_rate_scale: Positive
-    teacher_weight: Weight
-
-
-class Control(Trained):
-    reward: Literal["none"]
+_WITHOUT_REWARD: dict[str, type[System]] = {"pretrained": System, "none": Trained}
 
 
-class Rewarded(Trained):
-    reward_weight: Weight
-    samples: Size
-    temperature: Positive
-    curriculum: bool
-    learns: bool
+def load_system(params: Params, name: str) -> System:
+    block = params.block(name)
+    known = [*_WITHOUT_REWARD, *(each.name for each in pkgutil.iter_modules(rewards.__path__))]
+    if (reward := str(block.get("reward"))) not in known:
+        raise UserError(
+            f"{PARAMS}: systems.{name}.reward: should be one of {', '.join(known)} "
+            f"(found {reward!r}).{hint(reward, known)}"
+        )
+    shape = _WITHOUT_REWARD.get(reward) or _module(reward).Settings
+    try:
+        return shape.model_validate(block)
+    except ValidationError as error:
+        of_preset = params.chosen.systems.get(name, {}).keys() & error.errors()[0]["loc"]
+        place = f"{params.preset}.systems" if of_preset else "systems"
+        raise UserError(explain(error, within=f"{place}.{name}")) from error
 
 
-class Posterior(Rewarded):
-    reward: Literal["posterior"]
-    discriminators: Annotated[list[Literal["forward", "backward"]], Field(min_length=1)]
-    discount: Share
-    surprise_cap: Positive
+def check_systems(params: Params) -> None:
+    """Name a fault in any system's block, before time is spent on training."""
+    for name in params.systems:
+        load_system(params, name)
 
 
-class PosteriorPlus(Rewarded):
-    reward: Literal["posterior_plus"]
-    samples: Annotated[int, Field(ge=2)]  # Scores are compared among a query's samples.
-    surprise_cap: Positive
-    forward_weight: Weight
-    backward_weight: Weight
-    evidence_clip: Positive
-    echo_credit: Share
-    repeat_penalty: Weight
-    word_weight: Weight
-    loop_penalty: Weight
-    drift_penalty: Weight
-    teacher_clip: Weight
+def build_reward(system: Trained, context: Context) -> Reward | None:
+    if not isinstance(system, Rewarded):
+        return None
+    module = _module(system.reward)
+    found = [
+        each
+        for _, each in inspect.getmembers(module, inspect.isclass)
+        if issubclass(each, Reward) and each.__module__ == module.__name__
+    ]
+    if len(found) != 1:
+        raise UserError(f"{module.__file__} should define one Reward, and has {len(found)}.")
+    return found[0](system, context)
 
 
-class Adver(Rewarded):
-    reward: Literal["classifier"]
-    credit: Literal["whole", "monte_carlo", "partial"]
-    completions: Size  # Of each prefix, for monte_carlo.
-
-
-class Novelty(Rewarded):
-    reward: Literal["novelty"]
-    discount: Share
-    surprise_cap: Positive
-    baseline: bool
-
-
-System = Annotated[
-    Pretrained | Control | Posterior | PosteriorPlus | Adver | Novelty,
-    Field(discriminator="reward"),
-]
+def _module(reward: str) -> ModuleType:
+    module = import_module(f"{rewards.__name__}.{reward}")
+    if not hasattr(module, "Settings"):
+        raise UserError(f"{module.__file__} should define Settings, a subclass of Rewarded.")
+    return module

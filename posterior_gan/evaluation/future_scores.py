@@ -8,23 +8,21 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from posterior_gan.adversarial.rewards.maths import ended, row_means
-from posterior_gan.adversarial.rewards.plus import counted
+from posterior_gan.adversarial.maths import row_means
 from posterior_gan.adversarial.rewards.posterior import backward_reward, forward_reward
+from posterior_gan.adversarial.rewards.posterior_plus import clipped_evidence
 from posterior_gan.common.errors import UserError
+from posterior_gan.common.files import read_json
 from posterior_gan.common.progress import bar
 from posterior_gan.corpus.dialogue import Dialogue
+from posterior_gan.networks.card import CARD
 from posterior_gan.networks.decoding import sample
 from posterior_gan.networks.folder import TrainedModel
-from posterior_gan.networks.generation import by_length
-from posterior_gan.networks.lstm.seq2seq import Seq2Seq
+from posterior_gan.networks.protocol import Network
+from posterior_gan.networks.rows import by_length, ended, nll, to_tensor
 from posterior_gan.params.schema import TURNS
 from posterior_gan.text.encoded import Sequences
-from posterior_gan.text.limits import first_tokens
-from posterior_gan.text.tokens import Tokeniser
 from posterior_gan.text.vocabulary import END, PAD
-from posterior_gan.training.batches import to_tensor
-from posterior_gan.training.likelihood import surprise
 
 _CAP, _CLIP = 12.0, 3.0
 _BACKGROUND = 8
@@ -33,22 +31,22 @@ _BACKGROUND = 8
 class Discriminators:
     def __init__(self, forward: TrainedModel, backward: TrainedModel) -> None:
         self._forward, self._backward = forward.network, backward.network
-        self._vocabulary, self._card = forward.vocabulary, forward.card
+        self._codec, self._card = forward.codec, forward.card
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         forward, backward = (TrainedModel.load(folder / role) for role in ("forward", "backward"))
-        if forward.vocabulary.words != backward.vocabulary.words:
+        files = [read_json(folder / role / CARD)["sha256"] for role in ("forward", "backward")]
+        if len({each.get("vocabulary.json") for each in files}) > 1:
             raise UserError(f"The discriminators in {folder} are of different runs. `dvc repro`.")
         return cls(forward, backward)
 
     def score_dialogues(self, dialogues: Sequence[Dialogue]) -> list[dict[str, Any]]:
         """A row for every turn. A dialogue's last has no future, and so no scores."""
-        tokenise = Tokeniser(self._card.tokeniser)
         rows: list[dict[str, Any]] = []
         scored, responses, futures = [], [], []
         for number, dialogue in enumerate(dialogues, 1):
-            turns = list(map(tokenise, dialogue.turns))
+            turns = [turn.strip() for turn in dialogue.turns]
             for place, text in enumerate(dialogue.turns):
                 speaker = dialogue.speakers[place] if dialogue.speakers else ""
                 row = {"dialogue": number, "turn": place + 1, "speaker": speaker}
@@ -56,8 +54,8 @@ class Discriminators:
                 later = list(filter(None, turns[place + 1 : place + 1 + TURNS]))
                 if later and turns[place]:
                     scored.append(rows[-1])
-                    responses += first_tokens([turns[place]], self._card.max_response)
-                    futures.append(first_tokens(later, self._card.max_future))
+                    responses.append(text)
+                    futures.append(later)
         scores = self.comparable(responses, futures).round(3).tolist() if scored else []
         for row, (forward, backward) in zip(scored, scores, strict=True):
             row.update(forward=forward, backward=backward)
@@ -68,7 +66,7 @@ class Discriminators:
         """R1 and the mean of R2 for each pair: -> [pairs, 2]."""
         said, later = self._encode(responses, futures)
         scores = np.zeros((len(responses), 2))
-        for rows in by_length(later):
+        for rows in by_length(said.lengths + later.lengths, self._forward):
             response, future = (
                 to_tensor(each, rows, self._forward.device) for each in (said, later)
             )
@@ -87,17 +85,19 @@ class Discriminators:
         said, later = self._encode(responses, futures)
         other_responses, other_futures = self._background()
         scores = np.zeros((len(responses), 2))
-        for rows in bar(list(by_length(later)), desc="score", unit="batch"):
+        for rows in bar(
+            list(by_length(said.lengths + later.lengths, self._forward)), desc="score", unit="batch"
+        ):
             response, future = (
                 to_tensor(each, rows, self._forward.device) for each in (said, later)
             )
-            gain = _unrelated(self._forward, other_responses, future) - surprise(
+            gain = _unrelated(self._forward, other_responses, future) - nll(
                 self._forward, response, future
             )
-            evidence = _unrelated(self._backward, other_futures, response) - surprise(
+            evidence = _unrelated(self._backward, other_futures, response) - nll(
                 self._backward, future, response
             )
-            backward = row_means(counted(evidence, response, _CLIP), response != PAD)
+            backward = row_means(clipped_evidence(evidence, response, _CLIP), response != PAD)
             both = [row_means(gain, future != PAD), backward]
             scores[rows] = torch.stack(both, 1).cpu().numpy()
         return scores
@@ -105,29 +105,28 @@ class Discriminators:
     def _encode(
         self, responses: Sequence[str], futures: Sequence[Sequence[str]]
     ) -> tuple[Sequences, Sequences]:
-        encode = self._vocabulary.encode
-        return Sequences.of(encode([each]) for each in responses), Sequences.of(
-            map(encode, futures)
-        )
+        encode = self._codec.encode
+        said = Sequences.of(encode([each], "response") for each in responses)
+        return said, Sequences.of(encode(each, "future") for each in futures)
 
     def _background(self) -> tuple[Tensor, Tensor]:
-        """Typical responses and futures, which the two networks dream up from each other.
+        """Typical responses and futures, which the two networks sample from each other.
 
         A model folder holds no text of its corpus to take them from.
         """
         random, device = torch.Generator().manual_seed(0), self._forward.device
 
-        def dream(network: Seq2Seq, source: Tensor, limit: int) -> Tensor:
+        def write(network: Network, source: Tensor, limit: int) -> Tensor:
             noise = torch.rand(_BACKGROUND, limit, generator=random).to(device)
             return ended(sample(network, network.encode(source), noise))
 
         futures = torch.full((_BACKGROUND, 1), END, device=device)
         for _ in range(3):
-            responses = dream(self._backward, futures, self._card.max_response)
-            futures = dream(self._forward, responses, self._card.max_future)
+            responses = write(self._backward, futures, self._card.max_response)
+            futures = write(self._forward, responses, self._card.max_future)
         return responses, futures
 
 
-def _unrelated(network: Seq2Seq, sources: Tensor, target: Tensor) -> Tensor:
+def _unrelated(network: Network, sources: Tensor, target: Tensor) -> Tensor:
     """Each target word's surprise, averaged over all of `sources`: -> [rows, words]."""
-    return torch.stack([surprise(network, source[None], target) for source in sources]).mean(0)
+    return torch.stack([nll(network, source[None], target) for source in sources]).mean(0)

@@ -1,49 +1,62 @@
-"""Run a trained generator over many queries."""
+"""Run a trained generator over many prompts."""
 
 from collections.abc import Iterator
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from posterior_gan.networks.decoding import decode
+from posterior_gan.common.progress import bar
+from posterior_gan.networks import decoding
 from posterior_gan.networks.folder import TrainedModel
-from posterior_gan.networks.lstm.seq2seq import Seq2Seq
+from posterior_gan.networks.protocol import Network
+from posterior_gan.networks.rows import by_length, nll, to_tensor
 from posterior_gan.params.schema import Decoding
 from posterior_gan.text.encoded import Sequences
-from posterior_gan.text.readable import readable
-from posterior_gan.training.batches import to_tensor
-
-_BATCH = 256
 
 
 @torch.no_grad()
-def respond(model: TrainedModel, queries: Sequences, settings: Decoding, seed: int) -> list[str]:
-    """A tokenised response to each query, in the queries' order."""
-    generator, limit = model.network, model.card.max_response
-    device = generator.device
-    noise = torch.from_numpy(np.random.default_rng(seed).random((len(queries), limit), np.float32))
-    responses = [""] * len(queries)
-    for rows in by_length(queries, settings.beam if settings.method == "beam" else 1):
-        memory = generator.encode(to_tensor(queries, rows, device))
-        said = decode(generator, memory, noise[rows].to(device), settings)
-        for row, ids in zip(rows, said.tolist(), strict=True):
-            responses[row] = readable(model.vocabulary.decode(ids), model.card.tokeniser.language)
+def respond(model: TrainedModel, prompts: Sequences, settings: Decoding, seed: int) -> list[str]:
+    """A response to each prompt, as text, in the prompts' order."""
+    generator, noise = model.network, _noise(model, len(prompts), seed)
+    copies = settings.beam if settings.method == "beam" else 1
+    responses = [""] * len(prompts)
+    with bar(total=len(prompts), desc="generate", unit="reply", delay=5) as progress:
+        for rows in by_length(prompts.lengths + noise.shape[1], generator, copies):
+            memory = generator.encode(to_tensor(prompts, rows, generator.device))
+            said = decoding.decode(generator, memory, noise[rows].to(generator.device), settings)
+            for row, ids in zip(rows, said.tolist(), strict=True):
+                responses[row] = model.codec.decode(ids)
+            progress.update(len(rows))
     return responses
 
 
 @torch.no_grad()
-def total_surprise(network: Seq2Seq, sources: Sequences, targets: Sequences) -> np.ndarray:
+def stream(model: TrainedModel, prompt: list[int], settings: Decoding, seed: int) -> Iterator[str]:
+    """What `respond` gives for one prompt, in pieces as they are written."""
+    generator, shown, text = model.network, "", ""
+    memory = generator.encode(torch.tensor([prompt], device=generator.device))
+    noise = _noise(model, 1, seed).to(generator.device)
+    for said in decoding.stream(generator, memory, noise, settings):
+        text = model.codec.decode(said[0].tolist())
+        # A character may be spread over several tokens.
+        if model.codec.streams and text != shown and not text.endswith("\ufffd"):
+            yield text[len(shown) :]
+            shown = text
+    if text != shown:
+        yield text[len(shown) :]
+
+
+@torch.no_grad()
+def total_nll(network: Network, sources: Sequences, targets: Sequences) -> np.ndarray:
     """-log p(target | source) for each pair: -> [pairs]."""
     totals = np.zeros(len(targets))
-    for rows in by_length(targets):
-        memory = network.encode(to_tensor(sources, rows, network.device))
-        log_probs = network.log_probs(memory, to_tensor(targets, rows, network.device))
-        totals[rows] = -log_probs.sum(1).cpu().numpy()
+    for rows in by_length(sources.lengths + targets.lengths, network):
+        source, target = (to_tensor(each, rows, network.device) for each in (sources, targets))
+        totals[rows] = nll(network, source, target).sum(1).cpu().numpy()
     return totals
 
 
-def by_length(sequences: Sequences, copies: int = 1) -> Iterator[np.ndarray]:
-    """Batches of rows of like length, smaller where each row will be there `copies` times."""
-    size = max(_BATCH // copies, 1)
-    order = np.argsort(sequences.lengths, kind="stable")
-    return (order[start : start + size] for start in range(0, len(order), size))
+def _noise(model: TrainedModel, count: int, seed: int) -> Tensor:
+    shape = (count, model.card.max_response)
+    return torch.from_numpy(np.random.default_rng(seed).random(shape, np.float32))

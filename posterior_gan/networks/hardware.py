@@ -41,6 +41,11 @@ def choose_hardware(device: str, precision: str) -> Hardware:
     _tune_cpu()
     if device != "cpu" and torch.cuda.is_available():
         chosen = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+        if chosen.index >= (count := torch.cuda.device_count()):
+            raise UserError(
+                f"launcher starts more processes than this machine's {count} GPU(s). "
+                f"Set its --nproc-per-node to {count}."
+            )
         _try_gpu(chosen)
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
@@ -49,10 +54,12 @@ def choose_hardware(device: str, precision: str) -> Hardware:
         chosen = torch.device("cpu")
         # Without these instructions bfloat16 is emulated, and slower than float32.
         native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-    return Hardware(chosen, native if precision == "auto" else precision == "bfloat16")
+    bfloat16 = native if precision == "auto" else precision == "bfloat16"
+    torch.backends.cudnn.allow_tf32 = bfloat16  # Or cuDNN's LSTM would round float32 to 10 bits.
+    return Hardware(chosen, bfloat16)
 
 
-def may_look(tensor: torch.Tensor) -> bool:
+def dynamic_shapes(tensor: torch.Tensor) -> bool:
     """Whether shapes may depend on this tensor's values.
 
     On a CPU, skipping padding and finished rows saves real work. On a GPU it would make the host
@@ -91,6 +98,9 @@ def _installed_gpu() -> str | None:
 
 
 def _tune_cpu() -> None:
+    # bfloat16 compiles a kernel for every shape, and by default keeps a gigabyte or more of them.
+    for cache in ("LRU_CACHE_CAPACITY", "ONEDNN_PRIMITIVE_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "16")
     # Probabilities of unlikely words underflow, and arithmetic on denormal numbers is slow.
     torch.set_flush_denormal(True)
     if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":

@@ -141,6 +141,7 @@ class Pretrain(Training):
 
 class Adversarial(Training):
     updates: Size
+    supervised_batch: Size | None = None
     generator_steps: Size
     discriminator_steps: Count
     discriminator_learning_rate: Positive

@@ -1,16 +1,17 @@
-"""Triples as word ids, held in flat arrays so that millions fit in memory."""
+"""Triples as a model's ids, held in flat arrays so that millions fit in memory."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from posterior_gan.text.vocabulary import END, MARKERS, PAD, TURN, UNKNOWN, Vocabulary
+from posterior_gan.text.vocabulary import PAD
 
 
 class Sequences:
@@ -27,7 +28,7 @@ class Sequences:
     def padded(self, rows: np.ndarray) -> np.ndarray:
         """[rows] -> [rows, longest of them]"""
         lengths = self.lengths[rows, None]
-        places = np.arange(lengths.max())
+        places = np.arange(max(lengths.max(), 1))
         ids = self.ids.take(self._starts[rows, None] + places, mode="clip")
         return np.where(places < lengths, ids, PAD).astype(np.int64)
 
@@ -37,23 +38,9 @@ class Sequences:
 
     @classmethod
     def of(cls, rows: Iterable[Sequence[int]]) -> Self:
-        arrays = [np.array(row, np.int32) for row in rows]
-        return cls(np.concatenate(arrays), np.array([len(array) for array in arrays]))
-
-    @classmethod
-    def read(cls, path: Path, column: str, vocabulary: Vocabulary) -> Self:
-        """One column of a triples file, encoded as `Vocabulary.encode` would, but in bulk."""
-        tokens = pa.array(vocabulary.tokens)
-        ids, lengths = [], []
-        for part in pq.ParquetFile(path).iter_batches(batch_size=20_000, columns=[column]):
-            text = part[column]
-            if column != "response":
-                text = pc.binary_join(text.cast(pa.list_(pa.string())), f" {MARKERS[TURN]} ")
-            text = text.cast(pa.string())  # pandas writes a wider type.
-            words = pc.split_pattern(pc.binary_join_element_wise(text, MARKERS[END], " "), " ")
-            ids.append(pc.index_in(words.flatten(), tokens).fill_null(UNKNOWN).to_numpy())
-            lengths.append(pc.list_value_length(words).to_numpy())
-        return cls(np.concatenate(ids), np.concatenate(lengths))
+        listed = list(rows)
+        ids = np.fromiter(chain.from_iterable(listed), np.int32)
+        return cls(ids, np.array([len(row) for row in listed]))
 
 
 @dataclass(frozen=True)
@@ -61,27 +48,41 @@ class EncodedTriples:
     dialogue: np.ndarray
     query: Sequences
     response: Sequences
-    future: Sequences
+    future: Sequences  # Empty after a closing turn.
+    text: Callable[[str], pa.ChunkedArray] | None = None  # Each of those three, as written.
 
     def __len__(self) -> int:
         return len(self.dialogue)
 
+    @property
+    def with_future(self) -> np.ndarray:
+        """The rows that a reward can use."""
+        return np.flatnonzero(self.future.lengths)
+
     @classmethod
-    def read(cls, path: Path, vocabulary: Vocabulary) -> Self:
-        dialogue = pq.read_table(path, columns=["dialogue"])["dialogue"].to_numpy()
-        columns = ("query", "response", "future")
-        return cls(dialogue, *(Sequences.read(path, column, vocabulary) for column in columns))
+    def read(cls, path: Path, query: Sequences, response: Sequences, future: Sequences) -> Self:
+        @cache  # Only once a reward asks.
+        def text(part: str) -> pa.ChunkedArray:
+            return read_column(path, f"{part}_text")
+
+        return cls(read_column(path, "dialogue").to_numpy(), query, response, future, text)
+
+
+def read_column(path: Path, name: str) -> pa.ChunkedArray:
+    return pq.ParquetFile(path).read(columns=[name])[name]
 
 
 class OtherDialogues:
-    """Draws, for a triple, a random triple of another dialogue."""
+    """Draws, for a triple, a random triple of another dialogue, from all or `among` some rows."""
 
-    def __init__(self, dialogue: np.ndarray) -> None:
-        self._order = np.argsort(dialogue, kind="stable")
-        _, index, sizes = np.unique(dialogue, return_inverse=True, return_counts=True)
+    def __init__(self, dialogue: np.ndarray, among: np.ndarray | None = None) -> None:
+        among = np.arange(len(dialogue)) if among is None or not len(among) else among
+        self._order = among[np.argsort(dialogue[among], kind="stable")]
+        self._start, end = (
+            np.searchsorted(dialogue[self._order], dialogue, side) for side in ("left", "right")
+        )
         # With a single dialogue there is no other, so nothing is ruled out.
-        self._size = sizes[index] * (len(sizes) > 1)
-        self._start = (sizes.cumsum() - sizes)[index]
+        self._size = (end - self._start) % len(among)
 
     def draw(self, rows: np.ndarray, random: np.random.Generator) -> np.ndarray:
         size = self._size[rows]

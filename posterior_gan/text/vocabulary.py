@@ -1,4 +1,4 @@
-"""The words that the networks know, and their ids."""
+"""The markers that every model's ids begin with, and the words that an LSTM knows."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from posterior_gan.common.files import value_digest
-from posterior_gan.text.encoded import EncodedTriples, OtherDialogues, Sequences
+from posterior_gan.networks.rows import to_tensor
+from posterior_gan.text.encoded import EncodedTriples, OtherDialogues
 from posterior_gan.training import distributed
 
 _POOL = 64  # Batches sorted together by length. More means less padding and less mixing.
@@ -24,11 +26,6 @@ def seed_torch(*key: object) -> None:
     torch.default_generator.manual_seed(seed)
     if torch.cuda.is_initialized():
         torch.cuda.manual_seed(seed)
-
-
-def to_tensor(sequences: Sequences, rows: np.ndarray, device: torch.device) -> Tensor:
-    ids = torch.from_numpy(sequences.padded(rows))
-    return (ids.pin_memory() if device.type == "cuda" else ids).to(device, non_blocking=True)
 
 
 class Batch:
@@ -56,6 +53,11 @@ class Batch:
         """For each triple, the future of another dialogue."""
         return to_tensor(self.triples.future, self.others, self.device)
 
+    def text(self, part: str) -> list[Any]:
+        """Each triple's `query`, `response` or `future`, whole and as written."""
+        assert self.triples.text
+        return self.triples.text(part).take(self.rows).to_pylist()
+
     def mismatched(self) -> "Batch":
         """For each triple, one of another dialogue."""
         return Batch(self.triples, self.others, self.rows, self.device)
@@ -75,12 +77,14 @@ class Batches:
         alike: str | None,
         seed: int,
         device: torch.device,
+        need_future: bool = False,
     ) -> None:
         self.triples, self.seed, self.device = triples, seed, device
-        self.size = max(min(size, len(triples)), distributed.processes())
-        self.per_epoch = -(-len(triples) // self.size)
+        self.usable = triples.with_future if need_future else np.arange(len(triples))
+        self.size = max(min(size, len(self.usable)), distributed.processes())
+        self.per_epoch = -(-len(self.usable) // self.size)
         self._lengths = getattr(triples, alike).lengths if alike else np.zeros(len(triples))
-        self._others = OtherDialogues(triples.dialogue)
+        self._others = OtherDialogues(triples.dialogue, triples.with_future)
         self._epoch, self._rows = -1, np.empty(0)
 
     def __getitem__(self, step: int) -> Batch:
@@ -95,7 +99,7 @@ class Batches:
     def _shuffle(self, epoch: int) -> np.ndarray:
         """-> [batches, size]. A few triples come twice, to fill the last batch."""
         random = np.random.default_rng([self.seed, 0, epoch])
-        rows = np.resize(random.permutation(len(self.triples)), self.per_epoch * self.size)
+        rows = np.resize(random.permutation(self.usable), self.per_epoch * self.size)
         rows = rows[np.lexsort((self._lengths[rows], np.arange(len(rows)) // (_POOL * self.size)))]
         return random.permutation(rows.reshape(-1, self.size))
 

@@ -1,6 +1,6 @@
 """A network with its optimiser."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
@@ -9,6 +9,27 @@ from torch import Tensor, nn
 from posterior_gan.training import distributed
 
 Measures = dict[str, Tensor]  # Scalars for the curves, the same in every process.
+
+
+def trainable(network: nn.Module) -> dict[str, nn.Parameter]:
+    return {name: each for name, each in network.named_parameters() if each.requires_grad}
+
+
+class Weights:
+    """Those weights of a network that train, which is all that a checkpoint needs of it."""
+
+    def __init__(self, tensors: Mapping[str, Tensor]) -> None:
+        self._tensors = {name: each.detach() for name, each in tensors.items()}
+
+    def copy(self) -> "Weights":
+        return Weights({name: each.clone() for name, each in self._tensors.items()})
+
+    def state_dict(self) -> dict[str, Any]:
+        return self._tensors
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        for name, each in self._tensors.items():
+            each.copy_(state[name])
 
 
 class _Objective(nn.Module):
@@ -25,7 +46,8 @@ class _Objective(nn.Module):
 class Learner:
     def __init__(self, network: nn.Module, clip: float, weight_decay: float = 0.0) -> None:
         self.network, self.clip = network, clip
-        self._parameters = list(network.parameters())
+        self.weights = Weights(trainable(network))
+        self._parameters = list(trainable(network).values())
         self.optimiser = torch.optim.AdamW(self._parameters, weight_decay=weight_decay, fused=True)
         self._objective: nn.Module = _Objective(network)
         if distributed.processes() > 1:
@@ -42,8 +64,8 @@ class Learner:
         return {"loss": distributed.total(part), "gradient_norm": norm}
 
     def state_dict(self) -> dict[str, Any]:
-        return {"network": self.network.state_dict(), "optimiser": self.optimiser.state_dict()}
+        return {"network": self.weights.state_dict(), "optimiser": self.optimiser.state_dict()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.network.load_state_dict(state["network"])
+        self.weights.load_state_dict(state["network"])
         self.optimiser.load_state_dict(state["optimiser"])

@@ -1,14 +1,12 @@
-"""Train an encoder-decoder by maximum likelihood, and measure it."""
+"""Train a network by maximum likelihood, and measure it."""
 
-import copy
 import math
 
 import torch
-from torch import Tensor
 
 from posterior_gan.common.errors import UserError
-from posterior_gan.networks.folder import Role
-from posterior_gan.networks.lstm.seq2seq import Seq2Seq
+from posterior_gan.networks.protocol import Network, Role
+from posterior_gan.networks.rows import nll
 from posterior_gan.params.schema import Pretrain, Training
 from posterior_gan.text.encoded import EncodedTriples
 from posterior_gan.text.vocabulary import PAD
@@ -27,7 +25,7 @@ _WARMUP_SHARE = 0.03
 
 
 def pretrain(
-    network: Seq2Seq,
+    network: Network,
     role: Role,
     train: EncodedTriples,
     valid: EncodedTriples,
@@ -36,15 +34,39 @@ def pretrain(
     checkpoint: Checkpoint | None = None,
 ) -> Curves:
     """Leave in `network` the weights that did best on `valid`."""
+    curves = Curves("Lower the preset's pretrain.learning_rate in params.yaml.")
+    steps = 0
+    if continued_share(role, settings) == 0:
+        now = perplexity(network, role, valid, settings.valid_triples)
+        curves.plot(steps, {"valid_perplexity": now})
+    else:
+        steps = _train(network, role, train, valid, settings, seed, curves, checkpoint)
+    if role != "generator":
+        accuracy = pair_accuracy(network, role, valid, settings.valid_triples)
+        curves.plot(steps, {"pair_accuracy": accuracy})
+    return curves
+
+
+def _train(
+    network: Network,
+    role: Role,
+    train: EncodedTriples,
+    valid: EncodedTriples,
+    settings: Pretrain,
+    seed: int,
+    curves: Curves,
+    checkpoint: Checkpoint | None,
+) -> int:
+    """Gives the number of steps."""
     source, target = COLUMNS[role]
-    batches = Batches(train, settings.batch, source, derive_seed(seed, role), network.device)
+    batches = Batches(
+        train, settings.batch, source, derive_seed(seed, role), network.device, role != "generator"
+    )
     steps = min(math.ceil(settings.epochs * batches.per_epoch), settings.max_steps)
     if share := continued_share(role, settings):
         steps = math.ceil(share * steps)
     learner = Learner(network, settings.clip, settings.weight_decay)
-    best = copy.deepcopy(network)
-    curves = Curves("Lower the preset's pretrain.learning_rate in params.yaml.")
-    words = usual_words(batches, target)
+    best, words = learner.weights.copy(), usual_words(batches, target)
 
     parts: dict[str, Stateful] = {"learner": learner, "best": best}
     for step in resumable_steps(f"pretrain {role}", steps, parts, curves, checkpoint):
@@ -54,20 +76,17 @@ def pretrain(
         if (step + 1) % settings.log_every == 0 or step + 1 == steps:
             now = perplexity(network, role, valid, settings.valid_triples)
             if now < min(curves.values("valid_perplexity"), default=math.inf):
-                best.load_state_dict(network.state_dict())
+                best.load_state_dict(learner.weights.state_dict())
             curves.plot(step + 1, {"valid_perplexity": now})
 
     lowest = min(curves.values("valid_perplexity"))
-    if lowest > 2 * len(network.bias):
+    if lowest > 2 * network.vocabulary_size:
         raise UserError(
             f"Training diverged: the best validation perplexity is {lowest:.3g}, worse than "
             f"guessing. {curves.remedy}"
         )
-    network.load_state_dict(best.state_dict())
-    if role != "generator":
-        accuracy = pair_accuracy(network, role, valid, settings.valid_triples)
-        curves.plot(steps, {"pair_accuracy": accuracy})
-    return curves
+    learner.weights.load_state_dict(best.state_dict())
+    return steps
 
 
 def continued_share(role: Role, settings: Pretrain) -> float | None:
@@ -76,15 +95,10 @@ def continued_share(role: Role, settings: Pretrain) -> float | None:
 
 
 def likelihood_step(
-    learner: Learner, network: Seq2Seq, role: Role, batch: Batch, words: float, rate: float
+    learner: Learner, network: Network, role: Role, batch: Batch, words: float, rate: float
 ) -> Measures:
     source, target = (getattr(batch, column) for column in COLUMNS[role])
-    return learner.step(lambda: surprise(network, source, target, True).sum() / words, rate)
-
-
-def surprise(network: Seq2Seq, source: Tensor, target: Tensor, dropout: bool = False) -> Tensor:
-    """-log p(word | source, earlier words), and 0 at padding: -> [rows, target words]."""
-    return -network.log_probs(network.encode(source, dropout), target, dropout=dropout)
+    return learner.step(lambda: nll(network, source, target, True).sum() / words, rate)
 
 
 def usual_words(batches: Batches, column: str) -> float:
@@ -92,7 +106,7 @@ def usual_words(batches: Batches, column: str) -> float:
 
     Dividing a loss by each batch's own count would make the words of short batches weigh more.
     """
-    return batches.size * float(getattr(batches.triples, column).lengths.mean())
+    return batches.size * float(getattr(batches.triples, column).lengths[batches.usable].mean())
 
 
 def learning_rate(settings: Training, step: int, steps: int) -> float:
@@ -103,23 +117,23 @@ def learning_rate(settings: Training, step: int, steps: int) -> float:
 
 
 @torch.no_grad()
-def perplexity(network: Seq2Seq, role: Role, triples: EncodedTriples, limit: int) -> float:
+def perplexity(network: Network, role: Role, triples: EncodedTriples, limit: int) -> float:
     source, target = COLUMNS[role]
     sums, counts = [], []
     for batch in fixed_batches(triples, limit, target, network.device):
-        sums.append(surprise(network, getattr(batch, source), getattr(batch, target)).sum())
+        sums.append(nll(network, getattr(batch, source), getattr(batch, target)).sum())
         counts.append((getattr(batch, target) != PAD).sum())
     return float((torch.stack(sums).sum() / torch.stack(counts).sum()).exp())
 
 
 @torch.no_grad()
-def pair_accuracy(network: Seq2Seq, role: Role, triples: EncodedTriples, limit: int) -> float:
+def pair_accuracy(network: Network, role: Role, triples: EncodedTriples, limit: int) -> float:
     """How often a target is likelier after its own source than after another dialogue's."""
     source, target = COLUMNS[role]
     wins = []
     for batch in fixed_batches(triples, limit, target, network.device):
         true, other = (
-            surprise(network, getattr(given, source), getattr(batch, target)).sum(1)
+            nll(network, getattr(given, source), getattr(batch, target)).sum(1)
             for given in (batch, batch.mismatched())
         )
         wins.append(((other - true).sign() + 1) / 2)

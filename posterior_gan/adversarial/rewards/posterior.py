@@ -1,30 +1,43 @@
-"""Posterior-GAN's rewards, as the paper prints them."""
+"""Posterior-GAN's rewards, as the paper prints them.
 
+R1 of a response = mean log p(future word | response)              (Eq. 1)
+R2 of a word     = -log p(word | future, earlier words)            (Eq. 3)
+return of a word = (R1 - the batch's least R1) × discounted sum of R2
+"""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
 from torch import Tensor
 
-from posterior_gan.adversarial.rewards.base import Parts, Reward, Sample
-from posterior_gan.adversarial.rewards.maths import discounted_returns, ended, row_means
-from posterior_gan.adversarial.systems import Posterior
-from posterior_gan.networks.folder import Role
-from posterior_gan.networks.lstm.seq2seq import Seq2Seq
+from posterior_gan.adversarial.maths import discounted_returns, row_means
+from posterior_gan.adversarial.reward import Context, Reward, Rewarded, Sample
+from posterior_gan.networks.protocol import Network, Role
+from posterior_gan.networks.rows import nll
+from posterior_gan.params.schema import Positive, Share
 from posterior_gan.text.vocabulary import PAD
 from posterior_gan.training.distributed import batch_mean, batch_min, batch_share
 from posterior_gan.training.learner import Learner, Measures
-from posterior_gan.training.likelihood import surprise
 
 
-def forward_reward(forward: Seq2Seq, response: Tensor, future: Tensor, cap: float) -> Tensor:
+class Settings(Rewarded):
+    discriminators: Annotated[list[Literal["forward", "backward"]], Field(min_length=1)]
+    discount: Share
+    surprise_cap: Positive
+
+
+def forward_reward(forward: Network, response: Tensor, future: Tensor, cap: float) -> Tensor:
     """R1 (Eq. 1), the mean log p(future word | response): -> [rows].
 
     `response` may hold several consecutive rows for each future.
     """
     future = future.repeat_interleave(len(response) // len(future), 0)
-    return -row_means(surprise(forward, ended(response), future).clamp_max(cap), future != PAD)
+    return -row_means(nll(forward, response, future).clamp_max(cap), future != PAD)
 
 
-def backward_reward(backward: Seq2Seq, response: Tensor, future: Tensor, cap: float) -> Tensor:
+def backward_reward(backward: Network, response: Tensor, future: Tensor, cap: float) -> Tensor:
     """R2 (Eq. 3), -log p(word | future, earlier words), 0 at padding: -> [rows, words]."""
-    return surprise(backward, future, response).clamp_max(cap)
+    return nll(backward, future, response).clamp_max(cap)
 
 
 def posterior_advantages(
@@ -39,14 +52,17 @@ def posterior_advantages(
 
 
 class PosteriorReward(Reward):
-    settings: Posterior
+    settings: Settings
 
-    def __init__(self, settings: Posterior, parts: Parts) -> None:
-        super().__init__(settings, parts)
-        self.networks: dict[Role, Seq2Seq] = {
-            role: parts.pretrained(role) for role in settings.discriminators
+    def __init__(self, settings: Settings, context: Context) -> None:
+        super().__init__(settings, context)
+        self.networks: dict[Role, Network] = {
+            role: context.pretrained(role, settings.learns) for role in settings.discriminators
         }
-        self.learners = {role: Learner(net, parts.clip) for role, net in self.networks.items()}
+        if settings.learns:
+            self.learners = {
+                role: Learner(each, context.clip) for role, each in self.networks.items()
+            }
 
     def advantages(self, sample: Sample) -> tuple[Tensor, Measures]:
         future, cap = sample.batch.future, self.settings.surprise_cap
@@ -60,10 +76,10 @@ class PosteriorReward(Reward):
             measures["reward_backward"] = batch_mean(r2, sample.chosen)
         return posterior_advantages(r1, r2, sample.chosen, self.settings.discount), measures
 
-    def learn(self, sample: Sample, rate: float) -> Measures:
-        return {f"{role}_loss": self._learn(role, sample, rate) for role in self.networks}
+    def learn(self, sample: Sample, learning_rate: float) -> Measures:
+        return {f"{role}_loss": self._learn(role, sample, learning_rate) for role in self.networks}
 
-    def _learn(self, role: Role, sample: Sample, rate: float) -> Tensor:
+    def _learn(self, role: Role, sample: Sample, learning_rate: float) -> Tensor:
         """Eq. 2 or Eq. 4: raise the reward of true responses and lower that of generated ones."""
         network, batch, cap = self.networks[role], sample.batch, self.settings.surprise_cap
 
@@ -75,4 +91,4 @@ class PosteriorReward(Reward):
         def loss() -> Tensor:
             return batch_share(reward(sample.words) - reward(batch.response))
 
-        return self.learners[role].step(loss, rate)["loss"]
+        return self.learners[role].step(loss, learning_rate)["loss"]

@@ -4,20 +4,20 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from posterior_gan.networks.hardware import may_look
+from posterior_gan.networks.hardware import dynamic_shapes
 from posterior_gan.networks.lstm.layers import (
-    Network,
     State,
     after_start,
     at_place,
     run_lstm,
     without_padding,
 )
+from posterior_gan.networks.protocol import Placed
 from posterior_gan.params.schema import TURNS
 from posterior_gan.text.vocabulary import PAD, TURN
 
 
-class Classifier(Network):
+class Classifier(Placed):
     """One LSTM reads the words of each turn, and another reads the turns."""
 
     def __init__(self, width: int, vocabulary_size: int) -> None:
@@ -79,4 +79,4 @@ def split_turns(query: Tensor) -> Tensor:
     within = places - (opens * places).cummax(1).values
     turns = query.new_full((batch, TURNS * words), PAD)
     turns = turns.scatter(1, opens.cumsum(1) * words + within, query).view(batch, TURNS, words)
-    return turns[:, :, : int((turns != PAD).sum(2).max())] if may_look(query) else turns
+    return turns[:, :, : int((turns != PAD).sum(2).max())] if dynamic_shapes(query) else turns

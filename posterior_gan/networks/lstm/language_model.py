@@ -2,10 +2,16 @@
 
 from torch import Tensor, nn
 
-from posterior_gan.networks.lstm.layers import Network, after_start, run_lstm, target_log_probs
+from posterior_gan.networks.lstm.layers import (
+    after_start,
+    run_lstm,
+    target_log_probs,
+    without_padding,
+)
+from posterior_gan.networks.protocol import Placed
 
 
-class LanguageModel(Network):
+class LanguageModel(Placed):
     def __init__(self, width: int, vocabulary_size: int) -> None:
         super().__init__()
         self.embedding = nn.Embedding(vocabulary_size, width)
@@ -15,5 +21,8 @@ class LanguageModel(Network):
     def log_probs(self, response: Tensor) -> Tensor:
         """log p(word | earlier words), and 0 at padding: [batch, words] -> the same."""
         with self.autocast():
-            states, _ = run_lstm(self.lstm, self.embedding(after_start(response[:, :-1])))
+            states = without_padding(
+                response,
+                lambda _, part: run_lstm(self.lstm, self.embedding(after_start(part[:, :-1])))[0],
+            )
             return target_log_probs(states, self.output.weight, self.output.bias, response)

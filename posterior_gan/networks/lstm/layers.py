@@ -1,46 +1,19 @@
-"""Parts that the networks share."""
+"""Layers that the LSTMs share."""
 
 from collections.abc import Callable
-from functools import partial
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.utils.checkpoint import checkpoint
 
-from posterior_gan.networks.hardware import Hardware, may_look
+from posterior_gan.networks.hardware import dynamic_shapes
+from posterior_gan.networks.output import token_log_probs
 from posterior_gan.text.vocabulary import PAD, START
 
 State = tuple[Tensor, Tensor]  # An LSTM's hidden and cell states.
 
-# Words scored in one call. It bounds the [words, vocabulary] temporaries.
-_WORDS_AT_ONCE = 2048
-# With more probabilities than this, the backward pass computes them again and keeps none.
-_MOST_KEPT = 2**28
 # Fewer rows than this leave the matrix routines short of work.
 _ROWS_IN_A_GROUP = 32
-
-
-class Network(nn.Module):
-    """A module that knows its precision.
-
-    Dropout is an argument, never `train()` or `eval()`: the policy gradient needs a backward pass
-    without dropout, and cuDNN refuses one in eval mode.
-    """
-
-    use_bfloat16 = False
-
-    @property
-    def device(self) -> torch.device:
-        return next(self.parameters()).device
-
-    def place(self, hardware: Hardware) -> None:
-        self.to(hardware.device)
-        self.use_bfloat16 = hardware.bfloat16
-
-    def autocast(self) -> torch.autocast:
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.use_bfloat16)
 
 
 def run_lstm(lstm: nn.Module, inputs: Tensor, state: State | None = None) -> tuple[Tensor, State]:
@@ -61,7 +34,7 @@ def without_padding(words: Tensor, run: Callable[[Tensor, Tensor], Tensor]) -> T
     """
     rows = torch.arange(len(words), device=words.device)
     groups = len(words) // _ROWS_IN_A_GROUP
-    if not may_look(words) or groups < 2 or (words != PAD).sum() > 0.75 * words.numel():
+    if not dynamic_shapes(words) or groups < 2 or (words != PAD).sum() > 0.75 * words.numel():
         return run(rows, words)
     lengths, order = (words != PAD).sum(1).sort(stable=True)
     parts = []
@@ -100,38 +73,8 @@ def target_log_probs(features: Tensor, weight: Tensor, bias: Tensor, target: Ten
     """
     real = target != PAD
     rows, words = features.flatten(0, 1), target.flatten()
-    if not may_look(target):
-        return _in_chunks(rows, weight, bias, words).view_as(target) * real
+    if not dynamic_shapes(target):
+        return token_log_probs(rows, weight, bias, words).view_as(target) * real
     places = real.flatten().nonzero().squeeze(1)
-    values = _in_chunks(rows.index_select(0, places), weight, bias, words[places])
+    values = token_log_probs(rows.index_select(0, places), weight, bias, words[places])
     return values.new_zeros(len(words)).index_copy(0, places, values).view_as(target)
-
-
-def _in_chunks(rows: Tensor, weight: Tensor, bias: Tensor, words: Tensor) -> Tensor:
-    kind = rows.device.type
-    dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else weight.dtype
-    rows, weight, bias = rows.to(dtype), weight.to(dtype), bias.to(dtype)
-    chunks = zip(rows.split(_WORDS_AT_ONCE), words.split(_WORDS_AT_ONCE), strict=True)
-    score = _LogProb.apply
-    if len(rows) * len(weight) > _MOST_KEPT:
-        score = partial(checkpoint, score, use_reentrant=False, preserve_rng_state=False)
-    with torch.autocast(kind, enabled=False):
-        return torch.cat([score(part, weight, bias, ids) for part, ids in chunks])
-
-
-class _LogProb(torch.autograd.Function):
-    """The output layer and its cross-entropy, keeping one [words, vocabulary] tensor, not three."""
-
-    @staticmethod
-    def forward(ctx: Any, rows: Tensor, weight: Tensor, bias: Tensor, words: Tensor) -> Tensor:
-        probs = torch.addmm(bias, rows, weight.T).softmax(1)
-        chosen = probs.gather(1, words[:, None])
-        # The derivative of -log p(word) by the logits: the probabilities, less 1 at the word.
-        ctx.save_for_backward(rows, weight, probs.scatter_(1, words[:, None], chosen - 1))
-        return chosen.squeeze(1).float().clamp_min(torch.finfo(torch.float32).tiny).log()
-
-    @staticmethod
-    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
-        rows, weight, slopes = ctx.saved_tensors
-        scale = -grads[0].to(rows.dtype)[:, None]
-        return scale * (slopes @ weight), slopes.T @ (scale * rows), (scale.T @ slopes)[0], None

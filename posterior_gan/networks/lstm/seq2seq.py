@@ -6,9 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from posterior_gan.networks.hardware import may_look
+from posterior_gan.networks.hardware import dynamic_shapes
 from posterior_gan.networks.lstm.layers import (
-    Network,
     State,
     after_start,
     at_place,
@@ -17,6 +16,7 @@ from posterior_gan.networks.lstm.layers import (
     target_log_probs,
     without_padding,
 )
+from posterior_gan.networks.protocol import Network
 from posterior_gan.params.schema import Lstm
 from posterior_gan.text.vocabulary import PAD, START, TURN, UNKNOWN
 
@@ -30,13 +30,9 @@ class Memory(NamedTuple):
     summary: Tensor  # [batch, width]
 
     def select(self, rows: Tensor) -> "Memory":
-        width = int((~self.padding[rows]).sum(1).max()) if may_look(rows) else None
+        width = int((~self.padding[rows]).sum(1).max()) if dynamic_shapes(rows) else None
         parts = (*(part[:, :width] for part in self[:3]), self.summary)
         return Memory(*(part.index_select(0, rows) for part in parts))
-
-    def repeat(self, times: int) -> "Memory":
-        """Each row `times` times in a row."""
-        return Memory(*(part.repeat_interleave(times, 0) for part in self)) if times > 1 else self
 
 
 class Seq2Seq(Network):
@@ -46,11 +42,12 @@ class Seq2Seq(Network):
     """
 
     never_said: Tensor
+    tokens_at_once = 2**15
 
     def __init__(self, shape: Lstm, vocabulary_size: int) -> None:
         super().__init__()
-        self.shape = shape
-        width = shape.width
+        self.shape, self.vocabulary_size = shape, vocabulary_size
+        self.width = width = shape.width
 
         def lstms(count: int, size: int) -> list[nn.LSTM]:
             return [nn.LSTM(width, size, batch_first=True) for _ in range(count)]
@@ -87,7 +84,6 @@ class Seq2Seq(Network):
         self.embedding.weight[known] = 0.5 * self.embedding.weight[known] + centred @ rotation
 
     def encode(self, source: Tensor, dropout: bool = False) -> Memory:
-        """`source` is [batch, words], padded on the right, with at least END in each row."""
         rate, half = self.shape.dropout * dropout, self.shape.width // 2
         padding = source == PAD
         with self.autocast():
@@ -103,11 +99,6 @@ class Seq2Seq(Network):
         temperature: float | None = None,
         dropout: bool = False,
     ) -> Tensor:
-        """log p(word | source, earlier words), and 0 at padding: [rows, words] -> the same.
-
-        `target` may hold several consecutive rows for each source. With a `temperature`, this is
-        the distribution that decoding samples from, which never gives a marker other than END.
-        """
         rate = self.shape.dropout * dropout
         repeats = len(target) // len(memory.states)
 
@@ -123,6 +114,9 @@ class Seq2Seq(Network):
             if temperature is not None:
                 features, bias = features / temperature, (bias + self.never_said) / temperature
             return target_log_probs(features, self._output_weight(), bias, target)
+
+    def start_decoding(self, memory: Memory, rows: int, prefix: Tensor | None = None) -> "_Decoder":
+        return _Decoder(self, memory, rows, prefix)
 
     def first_state(self, memory: Memory, repeats: int = 1) -> list[State]:
         """Each decoder layer's state before the first word: two of [rows, width]."""
@@ -198,3 +192,30 @@ class Seq2Seq(Network):
 
     def _output_weight(self) -> Tensor:
         return (self.output or self.embedding).weight
+
+
+class _Decoder:
+    def __init__(self, network: Seq2Seq, memory: Memory, rows: int, prefix: Tensor | None) -> None:
+        self.drops_rows = dynamic_shapes(memory.states)
+        self._network, self._memory = network, memory
+        self._repeats = rows // len(memory.states)
+        self._state = network.first_state(memory, self._repeats)
+        self._word = torch.full((rows,), START, device=network.device)
+        if prefix is not None:
+            _, self._state = network.read(after_start(prefix[:, :-1]), self._state)
+            self._word = prefix[:, -1]
+
+    def logits(self) -> Tensor:
+        logits, self._state = self._network.step(self._memory, self._word, self._state)
+        return logits
+
+    def append(self, tokens: Tensor) -> None:
+        self._word = tokens
+
+    def keep(self, rows: Tensor) -> None:
+        self._memory, self._repeats = self._memory.select(rows // self._repeats), 1
+        self.reorder(rows)
+
+    def reorder(self, rows: Tensor) -> None:
+        self._word = self._word[rows]
+        self._state = [(output[rows], cell[rows]) for output, cell in self._state]

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from posterior_gan.text.vocabulary import END, PAD
+from posterior_gan.text.vocabulary import MARKERS, PAD
 from posterior_gan.training.distributed import batch_mean
 
 # Differences below this are rounding, and must not be scaled up into a signal.
@@ -58,7 +58,17 @@ def repeated_bigrams(words: Tensor) -> Tensor:
     return functional.pad((same[:, :-1, :-1] & same[:, 1:, 1:]).tril(-1).any(2), (1, 0))
 
 
-def ended(words: Tensor) -> Tensor:
-    """Give END to responses cut at the limit, as every source has: -> [rows, words + 1]."""
-    last = (words > PAD).sum(1, keepdim=True) - (words == END).sum(1, keepdim=True)
-    return functional.pad(words, (0, 1), value=PAD).scatter(1, last, END)
+def in_query(words: Tensor, query: Tensor) -> Tensor:
+    """Where each row's tokens stand in its query: -> [rows, tokens, query tokens].
+
+    A marker is no word of the query, though every query has END.
+    """
+    query = query.repeat_interleave(len(words) // len(query), 0)
+    return (words[:, :, None] == query[:, None]) & (words >= len(MARKERS))[:, :, None]
+
+
+def copied_share(words: Tensor, query: Tensor) -> Tensor:
+    """The share of each row's bigrams that its query has: -> [rows]."""
+    same = in_query(words, query)
+    copied = (same[:, :-1, :-1] & same[:, 1:, 1:]).any(2)
+    return row_means(copied.float(), words[:, 1:] >= len(MARKERS))

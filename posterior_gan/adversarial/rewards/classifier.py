@@ -1,17 +1,30 @@
-"""Li et al.'s rewards: a classifier's belief that the response is human."""
+"""Li et al.'s Adver-REGS: a classifier's belief that the response is human.
+
+    advantage of a word = P(human | query, text) - a learned baseline
+
+The text is the whole response (`whole`), the response up to that word (`partial`), or that prefix
+completed several times (`monte_carlo`).
+"""
+
+from typing import Literal
 
 import torch
 from torch import Tensor
 
-from posterior_gan.adversarial.rewards.base import Parts, Reward, Sample
-from posterior_gan.adversarial.systems import Adver
+from posterior_gan.adversarial.reward import Context, Reward, Rewarded, Sample
 from posterior_gan.networks import decoding
-from posterior_gan.networks.hardware import may_look
+from posterior_gan.networks.hardware import dynamic_shapes
 from posterior_gan.networks.lstm.classifier import Classifier, cross_entropy
 from posterior_gan.networks.lstm.layers import at_place
+from posterior_gan.params.schema import Size
 from posterior_gan.text.vocabulary import PAD
 from posterior_gan.training.distributed import batch_mean, batch_share
 from posterior_gan.training.learner import Learner, Measures
+
+
+class Settings(Rewarded):
+    credit: Literal["whole", "monte_carlo", "partial"]
+    completions: Size  # Of each prefix, for monte_carlo.
 
 
 def random_prefix_lengths(response: Tensor) -> Tensor:
@@ -20,17 +33,17 @@ def random_prefix_lengths(response: Tensor) -> Tensor:
     return (torch.rand(len(response), device=response.device) * lengths).long() + 1
 
 
-class AdverReward(Reward):
-    settings: Adver
+class ClassifierReward(Reward):
+    settings: Settings
     needs_warmup = True
 
-    def __init__(self, settings: Adver, parts: Parts) -> None:
-        super().__init__(settings, parts)
-        size = (parts.generator.shape.width, len(parts.generator.bias))
+    def __init__(self, settings: Settings, context: Context) -> None:
+        super().__init__(settings, context)
+        size = (context.generator.width, context.generator.vocabulary_size)
         self.classifier, self.baseline = Classifier(*size), Classifier(*size)
         for name, network in (("classifier", self.classifier), ("baseline", self.baseline)):
-            network.place(parts.hardware)
-            self.learners[name] = Learner(network, parts.clip)
+            network.place(context.hardware)
+            self.learners[name] = Learner(network, context.clip)
 
     def advantages(self, sample: Sample) -> tuple[Tensor, Measures]:
         if self.settings.credit == "monte_carlo":
@@ -55,14 +68,14 @@ class AdverReward(Reward):
         rewards = self.direct_rewards(sample).clone()  # A last word has nothing to complete.
         rows = torch.arange(len(words), device=words.device)
         for length in range(sample.given + 1, words.shape[1]):
-            if may_look(words):
+            if dynamic_shapes(words):
                 rows = rows[words[rows, length] != PAD]
                 if not len(rows):
                     break
             queries = rows // sample.per_query
             completions = decoding.sample(
                 sample.generator,
-                sample.memory.select(queries.repeat_interleave(count)),
+                sample.memory.select(queries),
                 torch.rand(len(rows) * count, limit, device=words.device),
                 sample.temperature,
                 prefix=words[rows, :length].repeat_interleave(count, 0),
@@ -80,7 +93,7 @@ class AdverReward(Reward):
         before = self.baseline.prefix_log_odds(query, sample.words[:, :-1]).sigmoid()
         return before[:, :1].expand_as(before) if self.settings.credit == "whole" else before
 
-    def learn(self, sample: Sample, rate: float) -> Measures:
+    def learn(self, sample: Sample, learning_rate: float) -> Measures:
         measures: Measures = {}
 
         def loss() -> Tensor:
@@ -96,10 +109,11 @@ class AdverReward(Reward):
             )
             return batch_share(cross_entropy(human, machine))
 
-        measures["classifier_loss"] = self.learners["classifier"].step(loss, rate)["loss"]
+        measures["classifier_loss"] = self.learners["classifier"].step(loss, learning_rate)["loss"]
         with torch.no_grad():  # A sampled response is itself one completion of all its prefixes.
             rewards = self.direct_rewards(sample)
         measures["baseline_loss"] = self.learners["baseline"].step(
-            lambda: batch_share((self.expected(sample) - rewards).square(), sample.real), rate
+            lambda: batch_share((self.expected(sample) - rewards).square(), sample.real),
+            learning_rate,
         )["loss"]
         return measures

@@ -1,0 +1,77 @@
+"""Refuse, before any training, a model that could not be trained or would be run wrongly."""
+
+from pathlib import Path
+from typing import Any
+
+import psutil
+import torch
+from transformers import AutoConfig, AutoModelForCausalLM
+
+from posterior_gan.common.errors import UserError
+from posterior_gan.networks.causal.codec import FIRST
+from posterior_gan.networks.causal.network import CausalLm
+from posterior_gan.networks.hardware import Hardware
+
+# For each weight. Training keeps it, its gradient, Adam's two moments, its best value so far and
+# a bfloat16 copy. Under an adapter there is the frozen weight, and the merged one when saving.
+_BYTES = {"training": 22, "training an adapter": 8, "running": 4}
+
+
+def read_config(name: str, folder: Path) -> Any:
+    if not (folder / "config.json").is_file():
+        raise UserError(f"{name} is not a transformers model: it has no config.json.")
+    try:
+        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    except (ValueError, OSError) as error:
+        raise UserError(
+            f"transformers cannot load {name} with its own code, and a model's code is never "
+            f"run here. Choose another model. It says: {str(error).splitlines()[0]}"
+        ) from error
+    kinds = config.architectures or ["ForCausalLM"]
+    if not any(kind.endswith(("ForCausalLM", "LMHeadModel")) for kind in kinds):
+        raise UserError(f"{name} is a {kinds[0]}, not a causal language model. Choose another.")
+    if not any(folder.glob("*.safetensors")):
+        raise UserError(f"{name} has no safetensors weights, and pickled ones are never loaded.")
+    return config
+
+
+def check_memory(name: str, config: Any, hardware: Hardware, use: str) -> None:
+    with torch.device("meta"):
+        count = AutoModelForCausalLM.from_config(config, trust_remote_code=False).num_parameters()
+    if hardware.device.type == "cuda":
+        have = torch.cuda.get_device_properties(hardware.device).total_memory
+    else:
+        have = psutil.virtual_memory().total
+    if (needed := count * _BYTES[use]) > have:
+        remedy = (
+            "Set lm.model.lora to a rank such as 16, or choose" if use == "training" else "Choose"
+        )
+        raise UserError(
+            f"{name} has {count / 1e6:.0f}M weights, and {use} takes at least {needed / 1e9:.1f} "
+            f"GB where {hardware.device} has {have / 1e9:.1f}. {remedy} a smaller model."
+        )
+
+
+@torch.no_grad()
+def check_packing(name: str, network: CausalLm) -> None:
+    """Recurrent layers ignore an attention mask, and some models bend their logits."""
+    first, second = (
+        [t + FIRST for t in ids] for ids in network.template.tokens(["Tea?", "No, jam"])
+    )
+    size = min(len(first), len(second))
+    prompts = network.encode(network.tensor([first]))
+    targets = network.tensor([first[:size], second[:size]])
+    problem = UserError(
+        f"{name} gives other probabilities when replies share their query in one sequence, as "
+        "they do here. Choose a model whose layers all use attention, with plain logits."
+    )
+    try:
+        packed = network.log_probs(prompts, targets)
+    except (RuntimeError, TypeError, ValueError) as error:
+        raise problem from error
+    whole = torch.cat([network.tensor(prompts.tokens * 2), targets - FIRST], 1)
+    with network.autocast():
+        logits = network.model(whole).logits[:, -size - 1 : -1].float()
+    plain = logits.log_softmax(2).gather(2, whole[:, -size:, None])[:, :, 0]
+    if (packed - plain).abs().max() > (0.5 if network.use_bfloat16 else 0.01):
+        raise problem

@@ -1,0 +1,181 @@
+"""A causal language model behind the protocol. Our ids become the model's own here alone."""
+
+import inspect
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+from transformers import DynamicCache
+
+from posterior_gan.networks.causal.codec import FIRST
+from posterior_gan.networks.causal.packing import pack
+from posterior_gan.networks.causal.template import ASSISTANT, USER, Template, other
+from posterior_gan.networks.output import token_log_probs
+from posterior_gan.networks.protocol import Network, Role
+from posterior_gan.text.vocabulary import END, PAD, START, TURN
+
+
+class Prompts(NamedTuple):
+    """Sources in the chat template. They are run only together with what follows them."""
+
+    tokens: list[list[int]]
+
+    def select(self, rows: Tensor) -> "Prompts":
+        return Prompts([self.tokens[row] for row in rows.tolist()])
+
+
+class CausalLm(Network):
+    """The responder is the assistant, so only the forward discriminator's source ends with it."""
+
+    width = 256
+    tokens_at_once = 8192
+    never_said: Tensor
+
+    def __init__(self, model: Any, template: Template, role: Role) -> None:
+        super().__init__()
+        self.model, self.template = model.eval(), template
+        self._last_speaker = ASSISTANT if role == "forward" else USER
+        size = len(model.get_output_embeddings().weight)
+        self.vocabulary_size = FIRST + size
+        never_said = torch.zeros(size)
+        never_said[suppressed(template, size)] = -torch.inf
+        self.register_buffer("never_said", never_said, persistent=False)
+
+    def encode(self, source: Tensor, dropout: bool = False) -> Prompts:
+        return Prompts([self._prompt(row) for row in source.tolist()])
+
+    def log_probs(
+        self,
+        memory: Prompts,
+        target: Tensor,
+        temperature: float | None = None,
+        dropout: bool = False,
+    ) -> Tensor:
+        targets, scored = zip(*map(self._target, target.tolist()), strict=True)
+        packed = pack(memory.tokens, list(targets))
+        tokens, positions, segments, parents = map(self.tensor, packed[:4])
+        places = np.concatenate(
+            [all_[at] for all_, at in zip(packed.predictors, scored, strict=True)]
+        )
+        wanted = [ids[at] for ids, each in zip(targets, scored, strict=True) for at in each]
+
+        seen = segments[:, None]
+        sees = ((seen == 0) | (seen == segments[:, :, None]) | (seen == parents[:, :, None])).tril()
+        with self.autocast():
+            states = self.states(tokens, positions, torch.where(sees, 0.0, -torch.inf)[:, None])
+            features = states.flatten(0, 1).index_select(0, self.tensor(places))
+            weight, bias = self.output_layer()
+            if temperature is not None:
+                features, bias = features / temperature, (bias + self.never_said) / temperature
+            values = token_log_probs(features, weight, bias, self.tensor(wanted))
+        return values.new_zeros(target.shape).masked_scatter(target != PAD, values)
+
+    def start_decoding(self, memory: Prompts, rows: int, prefix: Tensor | None = None) -> "_Decoder":
+        return _Decoder(self, memory, rows, prefix)
+
+    def states(self, tokens: Tensor, positions: Tensor, mask: Tensor, cache: Any = None) -> Tensor:
+        """The last layer's states: [rows, tokens] -> [rows, tokens, width]."""
+        body = self.model.base_model
+        # Before 5.27, which a GPU host may lack, transformers had another name for the cache.
+        name = (
+            "cache" if "cache" in inspect.signature(body.forward).parameters else "past_key_values"
+        )
+        return body(
+            # In float32 even from frozen bfloat16 weights, so that all roles round alike.
+            inputs_embeds=self.model.get_input_embeddings()(tokens).float(),
+            position_ids=positions,
+            attention_mask=mask,
+            use_cache=cache is not None,
+            **{name: cache},
+        ).last_hidden_state
+
+    def output_layer(self) -> tuple[Tensor, Tensor]:
+        layer = self.model.get_output_embeddings()
+        return layer.weight, torch.zeros_like(self.never_said) if layer.bias is None else layer.bias
+
+    def tensor(self, values: Any) -> Tensor:
+        return torch.as_tensor(values, dtype=torch.long).to(self.device, non_blocking=True)
+
+    def _prompt(self, row: list[int]) -> list[int]:
+        system: list[int] = []
+        turns: list[list[int]] = [[]]
+        for each in row:
+            if each == START:
+                system, turns = turns[0], [[]]
+            elif each == TURN:
+                turns.append([])
+            elif each >= FIRST:
+                turns[-1].append(each - FIRST)
+        return self.template.prompt(turns, self._last_speaker, system)
+
+    def _target(self, row: list[int]) -> tuple[list[int], list[int]]:
+        """The model's ids, and which of them stand for the row's. The template's others do not."""
+        ids: list[int] = []
+        scored, role = [], other(self._last_speaker)
+        for each in filter(PAD.__ne__, row):
+            scored.append(len(ids))
+            if each in (TURN, END):
+                ids += self.template.after[role]
+                role = other(role)
+            else:
+                ids.append(each - FIRST)
+        return ids[: scored[-1] + 1] if scored else [], scored
+
+
+def suppressed(template: Template, size: int) -> list[int]:
+    """The model's markers but for a turn's end, and any token that would end a one-line turn."""
+    tokeniser = template.tokeniser
+    found = {at for at, token in tokeniser.added_tokens_decoder.items() if token.special}
+    found |= set(range(len(tokeniser), size)) | template.line_breaks
+    return sorted(at for at in found - {template.end} if at < size)
+
+
+class _Decoder:
+    drops_rows = True  # A step takes far longer than a wait for the device.
+
+    def __init__(
+        self, network: CausalLm, memory: Prompts, rows: int, prefix: Tensor | None
+    ) -> None:
+        self._network = network
+        self._cache: Any = DynamicCache(config=network.model.config)
+        longest = max(map(len, memory.tokens))
+        tokens = network.tensor([[-1] * (longest - len(ids)) + ids for ids in memory.tokens])
+        self._mask = tokens >= 0
+        self._states = self._run(tokens.clamp_min(0))
+        self._next: Tensor | None = None
+        if rows > len(tokens):
+            self.keep(torch.arange(rows, device=network.device) // (rows // len(tokens)))
+        self._next = prefix
+
+        weight, bias = network.output_layer()
+        self._weight, self._bias = weight, (bias + network.never_said)[:, None]
+
+    def logits(self) -> Tensor:
+        if self._next is not None:
+            self._mask = functional.pad(self._mask, (0, self._next.shape[1]), value=True)
+            # Rows that have finished go on with any token, until they are dropped.
+            self._states, self._next = self._run((self._next - FIRST).clamp_min(0)), None
+        # Weights first: for a few hundred rows or fewer, the CPU's routine is much faster this way.
+        own = torch.addmm(self._bias, self._weight, self._states.T)
+        logits, end = (
+            functional.pad(own, (0, 0, FIRST, 0), value=-torch.inf),
+            self._network.template.end,
+        )
+        logits[END], logits[FIRST + end] = own[end], -torch.inf
+        return logits.T
+
+    def append(self, tokens: Tensor) -> None:
+        self._next = tokens[:, None]
+
+    def keep(self, rows: Tensor) -> None:
+        self._cache.reorder_cache(rows)
+        self._mask, self._states = self._mask[rows], self._states[rows]
+        self._next = None if self._next is None else self._next[rows]
+
+    reorder = keep
+
+    def _run(self, tokens: Tensor) -> Tensor:
+        positions = (self._mask.cumsum(1) - 1).clamp_min(0)[:, -tokens.shape[1] :]
+        return self._network.states(tokens, positions, self._mask, self._cache)[:, -1]

@@ -1,0 +1,77 @@
+"""Lay prompts and their targets out so that each prompt is run once, with hardly any padding.
+
+A row holds the start that all prompts share, and then several prompts, each with all its targets.
+A token sees that start, its own prompt and its own target, and positions count along that path.
+"""
+
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import NamedTuple
+
+import numpy as np
+
+_SHORTEST_ROW = 128  # Wider rows pack better, but attention's cost grows with the square.
+_LONGEST_GROUP = 384  # With more targets than fit in this, their prompt is run again.
+
+
+class Packed(NamedTuple):
+    # Each is [rows, width].
+    tokens: np.ndarray
+    positions: np.ndarray
+    segments: np.ndarray  # 0 for the shared start, then a number for each prompt and each target.
+    parents: np.ndarray  # The segment of each token's prompt.
+    # For each token of each target, the place that predicts it, in the flattened rows.
+    predictors: list[np.ndarray]
+
+
+def pack(prompts: list[list[int]], targets: list[list[int]]) -> Packed:
+    """`targets` has as many for each prompt, those of one prompt next to each other."""
+    columns = zip(*(prompt[:-1] for prompt in prompts), strict=False)
+    shared = [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
+    groups = sorted(_groups(prompts, targets, len(shared)), key=lambda group: -group[0])
+    total = sum(size for size, _, _ in groups)
+    loads = [len(shared)] * max(total // max(groups[0][0], _SHORTEST_ROW), 1)
+    starts = []
+    for size, _, _ in groups:
+        row = loads.index(min(loads))
+        starts.append((row, loads[row]))
+        loads[row] += size
+
+    width = max(loads)
+    layout = np.zeros((4, len(loads), width), np.int64)
+    layout[2:] = -1  # Padding sees the shared start and other padding.
+
+    def put(row: int, at: int, tokens: list[int], position: int, segment: int, parent: int) -> int:
+        span = layout[:, row, at : at + len(tokens)]
+        span[0], span[1] = tokens, np.arange(position, position + len(tokens))
+        span[2], span[3] = segment, parent
+        return at + len(tokens)
+
+    for row in range(len(loads)):
+        put(row, 0, shared, 0, 0, 0)
+    predictors = [np.empty(0, np.int64)] * len(targets)
+    for number, ((_, prompt, members), (row, at)) in enumerate(zip(groups, starts, strict=True)):
+        parent = len(targets) + number + 1
+        at = put(row, at, prompt[len(shared) :], len(shared), parent, parent)
+        last = at - 1
+        for member in members:
+            # A target's last token predicts nothing, so it is not run.
+            start, at = at, put(row, at, targets[member][:-1], len(prompt), member + 1, parent)
+            predictors[member] = row * width + np.array([last, *range(start, at)])
+    return Packed(layout[0], layout[1], layout[2], layout[3], predictors)
+
+
+def _groups(
+    prompts: list[list[int]], targets: list[list[int]], shared: int
+) -> Iterator[tuple[int, list[int], list[int]]]:
+    """Each group's size, its prompt, and the numbers of its targets."""
+    each = len(targets) // len(prompts)
+    for number, prompt in enumerate(prompts):
+        size, members = 0, list[int]()
+        for member in range(number * each, (number + 1) * each):
+            if size > max(_LONGEST_GROUP, len(prompt)):
+                yield size + len(prompt) - shared, prompt, members
+                size, members = 0, []
+            size += len(targets[member][:-1])
+            members.append(member)
+        yield size + len(prompt) - shared, prompt, members

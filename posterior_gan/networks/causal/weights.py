@@ -1,0 +1,61 @@
+"""A pretrained model's weights: whole and training, or frozen, shared and under an adapter."""
+
+import copy
+import warnings
+from pathlib import Path
+from typing import Any
+from weakref import WeakValueDictionary
+
+import torch
+from transformers import AutoModelForCausalLM
+
+from posterior_gan.networks.hardware import Hardware
+
+_FROZEN: WeakValueDictionary[object, Any] = WeakValueDictionary()
+
+
+def load_weights(folder: Path) -> Any:
+    return AutoModelForCausalLM.from_pretrained(
+        folder, dtype=torch.float32, use_safetensors=True, trust_remote_code=False
+    )
+
+
+def frozen(folder: Path, hardware: Hardware) -> Any:
+    """One copy for every role that is loaded from this folder."""
+    key = (folder.resolve(), (folder / "config.json").stat().st_mtime_ns, hardware)
+    if (model := _FROZEN.get(key)) is None:
+        model = _FROZEN[key] = load_weights(folder).requires_grad_(False)
+        for each in model.parameters():
+            if hardware.bfloat16 and each.dim() > 1:  # Autocast would round them at each use.
+                each.data = each.data.bfloat16()
+        model.to(hardware.device)
+    return model
+
+
+def with_adapter(base: Any, rank: int) -> Any:
+    """Modules of its own around the weights of `base`, with a LoRA adapter that trains."""
+    from peft import LoraConfig, inject_adapter_in_model  # It takes seconds.
+
+    model = copy.deepcopy(base, {id(each): each for each in base.parameters()})
+    config = LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear")
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # Of GPT-2's layout.
+        inject_adapter_in_model(config, model)
+    for each in trainable(model).values():
+        each.data = each.data.float()
+    model.__dict__["shared_base"] = base  # Keeps it to be shared, without making it a submodule.
+    return model
+
+
+def trainable(model: Any) -> dict[str, torch.Tensor]:
+    return {name: each for name, each in model.named_parameters() if each.requires_grad}
+
+
+def merged(model: Any) -> Any:
+    """A plain float32 model that computes the same. In bfloat16, small updates would be lost."""
+    if not (base := model.__dict__.get("shared_base")):
+        return model
+    plain = copy.deepcopy(base).float()
+    for name, layer in model.named_modules():
+        if hasattr(layer, "get_delta_weight"):
+            plain.get_submodule(name).weight.data += layer.get_delta_weight("default")
+    return plain
