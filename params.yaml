@@ -220,7 +220,8 @@ laptop:
     whole_references: true
     split_by: dialogue
     sizes: {vocabulary: 4000, train: 180000, valid: 10000, test: 10000}
-    corpus_sizes: {}
+    corpus_sizes:
+      dailydialog: {vocabulary: 4000, train: 180000, valid: 4000, test: 10000}
   embeddings:
     source: glove
     width: 50
@@ -400,7 +401,8 @@ lm:
     whole_references: true
     split_by: dialogue
     sizes: {vocabulary: 4000, train: 180000, valid: 10000, test: 10000}
-    corpus_sizes: {}
+    corpus_sizes:
+      dailydialog: {vocabulary: 4000, train: 180000, valid: 4000, test: 10000}
   embeddings:
     source: glove
     width: 50

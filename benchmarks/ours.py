@@ -6,20 +6,22 @@ import numpy as np
 import torch
 
 from benchmarks import timing
-from benchmarks.plain import PlainGame, PlainSeq2Seq
+from benchmarks.plain import PlainSeq2Seq, PlainTrainer
 from benchmarks.timing import BATCH, DECODING_BATCH, DEVICE, REPLY_WORDS, WORK
 from benchmarks.workload import typical
-from posterior_gan.adversarial.loop import Game
-from posterior_gan.adversarial.rewards.base import Parts
-from posterior_gan.adversarial.rewards.build import build_reward
-from posterior_gan.adversarial.systems import Rewarded
+from posterior_gan.adversarial.loop import AdversarialTrainer
+from posterior_gan.adversarial.reward import Context, Rewarded
+from posterior_gan.adversarial.systems import build_reward, load_system
+from posterior_gan.networks.card import Card
 from posterior_gan.networks.decoding import greedy
 from posterior_gan.networks.hardware import Hardware, choose_hardware
+from posterior_gan.networks.lstm.codec import WordCodec
 from posterior_gan.networks.lstm.seq2seq import Seq2Seq
+from posterior_gan.networks.rows import to_tensor
 from posterior_gan.params import load_params
-from posterior_gan.text.encoded import EncodedTriples, Sequences
+from posterior_gan.text.encoded import Sequences
 from posterior_gan.text.vocabulary import END, MARKERS, TURN, Vocabulary
-from posterior_gan.training.batches import Batches, to_tensor
+from posterior_gan.training.batches import Batches
 from posterior_gan.training.learner import Learner
 from posterior_gan.training.likelihood import likelihood_step
 
@@ -32,7 +34,8 @@ class Contender:
         self.hardware = Hardware(DEVICE, False) if plain else choose_hardware("auto", precision)
         self.shape = self.params.paper.model.model_copy(update={"decoder_layers": layers})
         self.vocabulary = Vocabulary(timing.lines("vocabulary"))
-        self.train = EncodedTriples.read(WORK / "train.parquet", self.vocabulary)
+        self.codec = WordCodec(self.vocabulary, Card.of(self.params, "generator", ""))
+        self.train = self.codec.read_triples(WORK / "train.parquet")
         torch.manual_seed(0)
 
     def network(self) -> Seq2Seq:
@@ -64,22 +67,22 @@ class Contender:
 
     def adversarial(self, name: str) -> None:
         """Generator updates after the curriculum, with a discriminator step for every five."""
-        system, generator = self.params.systems[name], self.network()
+        system, generator = load_system(self.params, name), self.network()
         assert isinstance(system, Rewarded)
         system = system.model_copy(update={"curriculum": False})
         reward = build_reward(
-            system, Parts(generator, lambda _: self.network(), self.hardware, 2.0)
+            system, Context(generator, self.codec, lambda *_: self.network(), self.hardware, 2.0)
         )
         assert reward
         settings = self.params.paper.adversarial.model_copy(update={"batch": BATCH})
-        game = (PlainGame if self.plain else Game)(
+        game = (PlainTrainer if self.plain else AdversarialTrainer)(
             generator, reward, system, settings, self.train, 0
         )
         for learner in (game.learner, *reward.learners.values()):
             self.adopt(learner)
         if self.plain:
-            game.lessons = game.contests = self.batches(BATCH)
-            game.prompts = self.batches(game.prompts.size)
+            game.teacher_batches = game.discriminator_batches = self.batches(BATCH)
+            game.policy_batches = self.batches(game.policy_batches.size)
 
         def step(number: int) -> None:
             game.generator_step(number)
@@ -101,11 +104,11 @@ class Contender:
                 np.random.default_rng(0).shuffle(order)
             for start in range(0, len(order), DECODING_BATCH):
                 rows = order[start : start + DECODING_BATCH]
-                memory = network.encode(to_tensor(queries, rows, DEVICE))
+                source = to_tensor(queries, rows, DEVICE)
                 if isinstance(network, PlainSeq2Seq):
-                    network.write(memory, REPLY_WORDS, None).tolist()
+                    network.write(network.encode(source), REPLY_WORDS, None).tolist()
                 else:
-                    greedy(network, memory, REPLY_WORDS).tolist()
+                    greedy(network, source, REPLY_WORDS).tolist()
 
         timing.time_decoding(decode)
 

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from posterior_gan.adversarial.loop import Game
-from posterior_gan.adversarial.rewards.base import Sample
+from posterior_gan.adversarial.loop import AdversarialTrainer
+from posterior_gan.adversarial.reward import Sample
 from posterior_gan.networks.lstm.layers import State
 from posterior_gan.networks.lstm.seq2seq import Memory, Seq2Seq
 from posterior_gan.text.vocabulary import END, PAD, START
@@ -37,7 +37,8 @@ class PlainSeq2Seq(Seq2Seq):
         temperature: float | None = None,
         dropout: bool = False,
     ) -> Tensor:
-        memory = memory.repeat(len(target) // len(memory.states))
+        times = len(target) // len(memory.states)
+        memory = Memory(*(part.repeat_interleave(times, 0) for part in memory))
         state, word = self.first_state(memory), torch.full_like(target[:, 0], START)
         features = []
         for following in target.T:
@@ -84,7 +85,7 @@ class PlainSeq2Seq(Seq2Seq):
         return self.norm(mixed) if self.norm else mixed, after
 
 
-class PlainGame(Game):
+class PlainTrainer(AdversarialTrainer):
     generator: PlainSeq2Seq
 
     def sample(self, batch: Batch, samples: int, given: int) -> Sample:

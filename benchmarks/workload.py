@@ -7,6 +7,8 @@ from posterior_gan.common.files import write_text
 from posterior_gan.corpus.cutting import cut_triples
 from posterior_gan.corpus.public import read_dailydialog
 from posterior_gan.corpus.split import divide
+from posterior_gan.networks.card import Card
+from posterior_gan.networks.lstm.codec import WordCodec
 from posterior_gan.params import load_params
 from posterior_gan.text.encoded import EncodedTriples
 from posterior_gan.text.tokens import Tokeniser
@@ -24,7 +26,8 @@ def prepare() -> None:
     vocabulary = Vocabulary.commonest(distinct_turns(train), settings.sizes.vocabulary)
     write_triples(train, WORK / "train.parquet")
 
-    encoded = EncodedTriples.read(WORK / "train.parquet", vocabulary)
+    codec = WordCodec(vocabulary, Card.of(params, "generator", ""))
+    encoded = codec.read_triples(WORK / "train.parquet")
     order = np.lexsort((encoded.query.lengths, encoded.response.lengths))
     epoch = order[: len(order) // BATCH * BATCH].reshape(-1, BATCH)
     rows = epoch[typical(encoded, epoch)].flatten()

@@ -9,9 +9,9 @@ from hypothesis import settings
 from projects import make_project, run_pipeline
 from toys import PARAMS
 
-from posterior_gan.adversarial.rewards import adver
+from posterior_gan.adversarial.rewards import classifier as classifier_reward
 from posterior_gan.cli import main
-from posterior_gan.networks import decoding
+from posterior_gan.networks import rows
 from posterior_gan.networks.lstm import classifier, layers, seq2seq
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -62,5 +62,5 @@ def cli(monkeypatch, capsys):
 @pytest.fixture(params=["skipping padding", "fixed shapes, as on a GPU"])
 def either_path(request, monkeypatch):
     if "GPU" in request.param:
-        for module in (layers, seq2seq, decoding, classifier, adver):
-            monkeypatch.setattr(module, "may_look", lambda _: False)
+        for module in (layers, seq2seq, rows, classifier, classifier_reward):
+            monkeypatch.setattr(module, "dynamic_shapes", lambda _: False)

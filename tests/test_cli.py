@@ -1,5 +1,6 @@
 """The command line and the Python API."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from imports import ROOT
 from posterior_gan.chatbot import Chatbot
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.files import write_json
+from posterior_gan.text.messages import as_prompt
 
 MODEL = Path("models/posterior_gan")
 
@@ -21,15 +23,47 @@ def test_help_imports_nothing_slow():
     assert not {"torch", "spacy", "pandas", "numpy", "dvc", "pydantic"} & set(loaded)
 
 
-def test_chat_names_its_model_and_keeps_three_turns(project, cli, monkeypatch):
-    seen, reply = [], Chatbot.reply
-    monkeypatch.setattr(
-        Chatbot, "reply", lambda bot, turns: seen.append([*turns]) or reply(bot, turns)
-    )
-    out, err = cli("chat", "posterior_gan", stdin="one\ntwo\nthree\n\nfour\n")
+def test_chat_names_its_model_and_keeps_the_conversation(project, cli, monkeypatch):
+    seen, stream = [], Chatbot.stream
+    monkeypatch.setattr(Chatbot, "stream", lambda bot, t: seen.append([*t]) or stream(bot, t))
+    out, err = cli("chat", "posterior_gan", stdin="one\ntwo\n\nfour\n")
     assert "posterior_gan" in err
     assert "trained on own" in err
-    assert seen[2:] == [["two", out.splitlines()[1], "three"], ["four"]]
+    assert seen[1:] == [["one", out.splitlines()[0], "two"], ["four"]]
+
+
+def test_messages_with_roles_are_turns(project, cli):
+    bot, turns = Chatbot(MODEL, temperature=1), ["tea", "rain maybe", "jam"]
+    roles = ("system", "user", "assistant", "User", "tool", "user")
+    texts = ("Be brief.", "tea", "rain maybe", [{"type": "text", "text": "jam"}], "42", " ")
+    messages = [{"role": role, "content": text} for role, text in zip(roles, texts, strict=True)]
+    assert as_prompt(messages) == (turns, "Be brief.")
+    expected = bot.reply(turns)
+    assert Chatbot(MODEL, temperature=1).reply(messages) == expected
+    line = json.dumps({"id": "a", "messages": messages})
+    answer = cli("generate", MODEL, "--temperature", 1, stdin=f"\n{line}\n").out
+    assert json.loads(answer) == {"id": "a", "response": expected}
+    assert "line 2: not JSON" in cli("generate", MODEL, stdin=f"{line}\n{{\n", fails=True)
+
+
+@pytest.mark.parametrize(
+    ("messages", "cause"),
+    [
+        ([{"role": "assistant", "content": "Hi"}], "nothing to reply to"),
+        ([{"role": "customer", "content": "Hi"}], "'customer' is not a role"),
+        ([{"role": "user", "text": "Hi"}], "is not a message"),
+        ([{"role": "user", "content": 7}], "7 is not text"),
+    ],
+)
+def test_bad_messages_are_named(messages, cause):
+    with pytest.raises(UserError, match=cause):
+        as_prompt(messages)
+
+
+def test_a_model_folder_of_the_first_release_gives_the_replies_that_it_gave():
+    folder = ROOT / "tests/released/model"
+    for case in json.loads((folder.parent / "replies.json").read_bytes()):
+        assert Chatbot(folder, **case["options"]).replies(case["conversations"]) == case["replies"]
 
 
 def test_generate_gives_a_readable_line_for_each_line(project, cli):
@@ -59,6 +93,6 @@ def test_a_damaged_model_folder_is_named(project, name, harm):
 
 
 def test_a_newer_model_or_a_discriminator_is_refused(project, cli):
-    write_json(MODEL / "model.json", {"format_version": 2})
+    write_json(MODEL / "model.json", {"format_version": 3})
     assert "Upgrade" in cli("chat", MODEL, fails=True)
     assert "discriminator" in cli("chat", "models/pretrained/forward", fails=True)

@@ -45,7 +45,7 @@ def test_no_marker_and_no_blocked_ngram_is_said(method, size):
 def test_samples_follow_the_distribution_that_the_gradient_uses(temperature):
     each, count = network(size=8), 20_000
     memory = each.encode(torch.tensor([[5, 6, END]]))
-    said = sample(each, memory.repeat(count), torch.rand(count, 2), temperature)
+    said = sample(each, memory, torch.rand(count, 2), temperature)
     responses, seen = said.unique(dim=0, return_counts=True)
     expected = each.log_probs(memory, responses, temperature).sum(1).exp()
     assert expected.sum().item() == pytest.approx(1, abs=1e-3)
@@ -62,15 +62,15 @@ def test_sampling_goes_on_from_a_prefix_as_if_it_had_drawn_it():
 
 def test_a_beam_of_one_is_greedy():
     each = network()
-    memory = each.encode(random_rows(9))
-    assert torch.equal(beam_search(each, memory, 8, 1), greedy(each, memory, 8))
+    source = random_rows(9)
+    assert torch.equal(beam_search(each, each.encode(source), 9, 8, 1), greedy(each, source, 8))
 
 
 def test_a_beam_as_wide_as_the_language_finds_the_best_response():
     each, source = network(size=8), random_rows(4, size=8)
     ended = [[*body, END, PAD, PAD][:3] for n in range(3) for body in product((5, 6, 7), repeat=n)]
     every = torch.tensor(ended + [list(body) for body in product((5, 6, 7), repeat=3)])
-    found = beam_search(each, each.encode(source), 3, len(every))
+    found = beam_search(each, each.encode(source), 4, 3, len(every))
     for row in range(4):
         totals = each.log_probs(each.encode(source[row, None]), every, 1.0).sum(1)
         assert words(found[row]) == words(every[(totals / (every != PAD).sum(1)).argmax()])

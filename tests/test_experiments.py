@@ -65,7 +65,7 @@ def test_decoding_retrains_nothing_and_a_dropped_system_leaves_the_table(repo):
 
 
 def test_editing_a_reward_redoes_no_pretraining(repo):
-    with (repo / "posterior_gan/adversarial/rewards/adver.py").open("a") as file:
+    with (repo / "posterior_gan/adversarial/rewards/classifier.py").open("a") as file:
         file.write("# edited\n")
     assert training(shell(repo, "dvc repro")) == {
         "adversarial@seq2seq",
@@ -132,11 +132,12 @@ def test_queued_experiments_run_side_by_side_on_an_own_corpus(repo):
     assert not shell(repo, "git status --porcelain")
 
 
+@pytest.mark.skipif(os.name != "posix", reason="kills a process group")
 @pytest.mark.parametrize(
     ("stage", "output", "how"),
     [
-        ("pretrain@generator", "models/pretrained/generator", signal.SIGKILL),
-        ("adversarial@posterior_gan", "models/posterior_gan", signal.SIGINT),
+        ("pretrain@generator", "models/pretrained/generator", "SIGKILL"),
+        ("adversarial@posterior_gan", "models/posterior_gan", "SIGINT"),
     ],
 )
 def test_a_killed_stage_resumes_to_the_same_weights(repo, stage, output, how):
@@ -158,7 +159,7 @@ def test_a_killed_stage_resumes_to_the_same_weights(repo, stage, output, how):
     while not list(repo.glob(".resume/*.pt")):
         assert running.poll() is None
         time.sleep(0.02)
-    os.killpg(running.pid, how)
+    os.killpg(running.pid, getattr(signal, how))
     assert running.wait() != 0
     assert "resuming after step" in shell(repo, command)
     assert weights.read_bytes() == expected

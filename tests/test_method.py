@@ -39,7 +39,7 @@ def test_the_network_learns_to_reverse_unseen_sequences_exactly():
     triples, words = encoded([(text, text[::-1], "x") for text in texts])
     order = random.permutation(len(texts))
     reverser = trained("generator", part(triples, order[100:]), words, 500, width=48, attention=24)
-    said = greedy(reverser, reverser.encode(whole_batch(part(triples, order[:100])).query), 8)
+    said = greedy(reverser, whole_batch(part(triples, order[:100])).query, 8)
     assert list(map(words.decode, said.tolist())) == [texts[row][::-1] for row in order[:100]]
 
 
@@ -73,7 +73,7 @@ def specific_shares(generator, triples, words):
     query = whole_batch(triples).query
     topics = [words.decode(row).split()[-1] for row in query.tolist()]
     memory = generator.encode(query)
-    both = greedy(generator, memory, 6), sample(generator, memory, torch.rand(len(query), 6))
+    both = greedy(generator, query, 6), sample(generator, memory, torch.rand(len(query), 6))
     return [
         np.mean(
             [
@@ -94,7 +94,7 @@ def play(name, world, sign=1):
         triples, system = specific, {"teacher_weight": 0.0, "completions": 2}
     if name == "posterior_gan_plus":
         system["teacher_clip"] = 0.0
-    match = game(
+    trainer = game(
         name,
         triples,
         words,
@@ -110,18 +110,16 @@ def play(name, world, sign=1):
         log_every=99,
         max_perplexity_ratio=1e9,
     )
-    if match.reward:
-        honest = match.reward.advantages
-        match.reward.advantages = lambda drawn: (sign * honest(drawn)[0], {})
-    match.play(name, triples)
-    return specific_shares(match.generator, world[0], words)
+    if trainer.reward:
+        honest = trainer.reward.advantages
+        trainer.reward.advantages = lambda drawn: (sign * honest(drawn)[0], {})
+    trainer.train(name, triples)
+    return specific_shares(trainer.generator, world[0], words)
 
 
 def test_likelihood_answers_dully_however_long_it_trains(dull_world):
     triples, _, words, networks = dull_world
-    said = greedy(
-        networks["generator"], networks["generator"].encode(whole_batch(triples).query), 6
-    )
+    said = greedy(networks["generator"], whole_batch(triples).query, 6)
     assert set(map(words.decode, said.tolist())) == {DULL}
     assert play("seq2seq_control", dull_world)[0] == 0
 

@@ -6,12 +6,12 @@ from torch.testing import assert_close
 from toys import network, random_rows
 
 from benchmarks.plain import PlainSeq2Seq
-from posterior_gan.networks import decoding
+from posterior_gan.networks import decoding, output
 from posterior_gan.networks.hardware import CPU, Hardware
 from posterior_gan.networks.lstm import layers
 from posterior_gan.networks.lstm.classifier import Classifier, split_turns
+from posterior_gan.networks.rows import nll
 from posterior_gan.text.vocabulary import END, PAD, TURN
-from posterior_gan.training.likelihood import surprise
 
 
 def twins(**shape):
@@ -27,8 +27,8 @@ def twins(**shape):
 def test_log_probs_and_gradients_equal_the_plain_ones(
     either_path, monkeypatch, modern, sources, samples, temperature
 ):
-    monkeypatch.setattr(layers, "_WORDS_AT_ONCE", 100)
-    monkeypatch.setattr(layers, "_MOST_KEPT", 9000)  # The larger batches are above it.
+    monkeypatch.setattr(output, "_AT_ONCE", 3000)
+    monkeypatch.setattr(output, "_MOST_KEPT", 9000)  # The larger batches are above it.
     source, target = random_rows(sources), random_rows(sources * samples, seed=1)
     weights, results = torch.randn(target.shape), []
     for each in twins(residual=modern, tied=modern):
@@ -43,7 +43,7 @@ def test_greedy_equals_the_plain_loop(either_path):
     for each in (fast, plain):
         each.bias.data[END] = 2.0
     source = random_rows(40)
-    said = decoding.greedy(fast, fast.encode(source), 12)
+    said = decoding.greedy(fast, source, 12)
     assert len(set((said != PAD).sum(1).tolist())) > 1  # Rows finish at different times.
     assert torch.equal(said, plain.write(plain.encode(source), 12, None))
 
@@ -53,7 +53,7 @@ def test_bfloat16_is_close_to_float32():
     results = []
     for hardware in (CPU, Hardware(CPU.device, bfloat16=True)):
         each.place(hardware)
-        values = surprise(each, source, target)
+        values = nll(each, source, target)
         assert decoding.sample(each, each.encode(source), torch.rand(70, 5)).shape == (70, 5)
         gradients = torch.autograd.grad(values.sum(), list(each.parameters()))
         results.append((values, torch.cat([gradient.flatten() for gradient in gradients])))
@@ -62,19 +62,28 @@ def test_bfloat16_is_close_to_float32():
     assert torch.cosine_similarity(exact_gradient, rough_gradient, 0) > 0.999
 
 
+def test_a_confident_word_keeps_its_gradient_in_bfloat16():
+    features, weight = torch.tensor([[1.0]], requires_grad=True), torch.tensor([[8.0], [0.0]])
+    with torch.autocast("cpu", torch.bfloat16):
+        found = output.token_log_probs(features, weight, torch.zeros(2), torch.tensor([0]))
+    doubt = torch.tensor(-8.0).sigmoid().item()
+    assert found.item() == pytest.approx(-doubt, rel=0.01)
+    assert torch.autograd.grad(found, features)[0].item() == pytest.approx(8 * doubt, rel=0.01)
+
+
 def test_a_score_does_not_depend_on_the_batch(either_path):
     each, source, target = network(), random_rows(70), random_rows(70, seed=1)
-    together = surprise(each, source, target)
+    together = nll(each, source, target)
     for row in range(0, 70, 9):
-        alone = surprise(each, *(part[row][part[row] != PAD][None] for part in (source, target)))
+        alone = nll(each, *(part[row][part[row] != PAD][None] for part in (source, target)))
         assert_close(alone[0], together[row][target[row] != PAD])
     assert not together[target == PAD].any()
 
 
 def test_dropout_is_off_unless_asked_for():
     each, source = network(dropout=0.5), random_rows(4)
-    assert torch.equal(surprise(each, source, source), surprise(each, source, source))
-    assert not torch.equal(surprise(each, source, source), surprise(each, source, source, True))
+    assert torch.equal(nll(each, source, source), nll(each, source, source))
+    assert not torch.equal(nll(each, source, source), nll(each, source, source, True))
 
 
 def test_a_query_splits_into_its_turns():

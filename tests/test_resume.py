@@ -25,7 +25,7 @@ def train(name, checkpoint):
             networks["generator"], "generator", TRIPLES, TRIPLES, settings, 0, checkpoint
         )
     else:
-        curves = game(name, TRIPLES, WORDS, networks).play(name, TRIPLES, checkpoint)
+        curves = game(name, TRIPLES, WORDS, networks).train(name, TRIPLES, checkpoint)
     return torch.cat([each.flatten() for each in networks["generator"].parameters()]), curves.points
 
 
@@ -85,3 +85,13 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, monkeypatch):
     assert checkpoint.load()["steps"] == 3
     assert not list(tmp_path.glob("*.draft"))
     assert torch.equal(train("pretrain", checkpoint)[0], train("pretrain", None)[0])
+
+
+def test_a_checkpoint_that_is_damaged_inside_a_tensor_is_refused(tmp_path):
+    checkpoint = Checkpoint(tmp_path / "run.pt", seconds=0)
+    size = checkpoint.save({"weights": torch.ones(10_000)})
+    with checkpoint.path.open("r+b") as file:
+        file.seek(size // 2)
+        file.write(bytes(4096))
+    with pytest.raises(UserError, match=r"run\.pt is damaged"):
+        checkpoint.load()

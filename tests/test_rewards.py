@@ -10,10 +10,13 @@ from torch import tensor
 from torch.testing import assert_close
 from toys import as_sampled, chatter, game, network, whole_batch
 
-from posterior_gan.adversarial.rewards import maths, novelty, plus, posterior
-from posterior_gan.adversarial.rewards.adver import random_prefix_lengths
+from posterior_gan.adversarial import maths
+from posterior_gan.adversarial.rewards import novelty, posterior
+from posterior_gan.adversarial.rewards import posterior_plus as plus
+from posterior_gan.adversarial.rewards.classifier import random_prefix_lengths
 from posterior_gan.networks.lstm.classifier import cross_entropy
-from posterior_gan.text.vocabulary import END, PAD
+from posterior_gan.networks.rows import ended
+from posterior_gan.text.vocabulary import END, PAD, TURN
 
 CHOSEN = tensor([[True, True], [True, False]])
 R1, R2 = tensor([-2.0, -4.0]), tensor([[1.0, 2.0], [5.0, 0.0]])
@@ -72,13 +75,24 @@ def test_dp_gan_returns():
 
 def test_evidence_is_clipped_and_a_repeated_word_counts_once():
     evidence, words = tensor([[5.0, -4.0, 2.0, 0.5, 9.0]]), tensor([[7, 8, 7, END, PAD]])
-    assert_close(plus.counted(evidence, words, clip=3), tensor([[3, -3, 0, 0.5, 0]]))
+    assert_close(plus.clipped_evidence(evidence, words, clip=3), tensor([[3, -3, 0, 0.5, 0]]))
 
 
 def test_a_word_of_its_own_query_gains_less_but_loses_as_much():
     words, query = tensor([[5, 6, 7]] * 4), tensor([[5, 6, END], [7, END, PAD]])
     found = plus.discount_echoes(tensor([[2.0, -2.0, 2.0]] * 4), words, query, credit=0.25)
     assert found.tolist() == [[0.5, -2, 2]] * 2 + [[2, -2, 0.5]] * 2
+
+
+def test_the_end_marker_is_no_echo_of_the_query():
+    found = plus.discount_echoes(tensor([[2.0, 2.0]]), tensor([[5, END]]), tensor([[5, END]]), 0.25)
+    assert found.tolist() == [[0.5, 2]]
+
+
+def test_copied_bigrams_are_counted_within_a_turn():
+    words = tensor([[5, 6, 7, 8, END], [6, 5, END, PAD, PAD], [8, END, PAD, PAD, PAD]])
+    found = maths.copied_share(words, tensor([[5, 6, 7, TURN, 8, END]]))
+    assert found.tolist() == pytest.approx([2 / 3, 0, 0])
 
 
 def test_teacher_weights():
@@ -107,27 +121,35 @@ def indifferent_plus(**settings):
 
 
 def test_plus_penalises_a_repeating_response_and_the_word_that_repeats():
-    match, batch = indifferent_plus(repeat_penalty=1.0, loop_penalty=4.0)
-    drawn = as_sampled(match, batch, tensor([[5, 6, 5, 6, END], [5, 6, 6, 5, END]]))
-    assert_close(match.reward.advantages(drawn)[0], tensor([[-1.0, -1, -1, -5, -1], [1.0] * 5]))
+    trainer, batch = indifferent_plus(repeat_penalty=1.0, loop_penalty=4.0)
+    drawn = as_sampled(trainer, batch, tensor([[5, 6, 5, 6, END], [5, 6, 6, 5, END]]))
+    assert_close(trainer.reward.advantages(drawn)[0], tensor([[-1.0, -1, -1, -5, -1], [1.0] * 5]))
+
+
+def test_plus_penalises_copying_the_query_and_never_ending():
+    trainer, batch = indifferent_plus(copy_penalty=1.0, unfinished_penalty=1.0)
+    a, b = batch.query[0, :2].tolist()
+    for bad in ([a, b, END], [a, 4, 4]):
+        drawn = as_sampled(trainer, batch, tensor([bad, [a, END, PAD]]))
+        assert_close(trainer.reward.advantages(drawn)[0][:, 0], tensor([-1.0, 1.0]))
 
 
 def test_plus_penalises_each_word_by_how_much_likelier_it_has_become():
-    match, batch = indifferent_plus(drift_penalty=0.5, temperature=1.0)
-    for each, odds in ((match.reward.anchor, 1.0), (match.generator, 3.0)):
+    trainer, batch = indifferent_plus(drift_penalty=0.5, temperature=1.0)
+    for each, odds in ((trainer.reward.reference_model, 1.0), (trainer.generator, 3.0)):
         each.bias.data.fill_(-50)[[5, END]] = tensor([math.log(odds), 0])
-    found, _ = match.reward.advantages(as_sampled(match, batch, tensor([[5, END]] * 2)))
+    found, _ = trainer.reward.advantages(as_sampled(trainer, batch, tensor([[5, END]] * 2)))
     assert_close(found[0], -0.5 * tensor([0.75 / 0.5, 0.25 / 0.5]).log())
 
 
 def test_plus_pays_a_response_for_its_evidence_and_each_word_for_its_own(monkeypatch):
-    match, batch = indifferent_plus(word_weight=0.5, echo_credit=1.0)
+    trainer, batch = indifferent_plus(word_weight=0.5, echo_credit=1.0)
     # The first has the greater sum, and the second the greater mean.
     evidence = tensor([[2.0, 1.0, 0.5], [1.5, 9.0, 9.0]])
     monkeypatch.setattr(plus, "future_evidence", lambda *_: evidence)
-    drawn = as_sampled(match, batch, tensor([[5, 6, END], [END, PAD, PAD]]))
+    drawn = as_sampled(trainer, batch, tensor([[5, 6, END], [END, PAD, PAD]]))
     expected = tensor([1.0, 1, 1, -1]) + 0.5 * (tensor([2, 1, 0.5, 1.5]) - 1.25)
-    assert_close(match.reward.advantages(drawn)[0][drawn.real], expected)
+    assert_close(trainer.reward.advantages(drawn)[0][drawn.real], expected)
 
 
 @given(st.lists(st.integers(5, 7), max_size=8), st.integers(0, 3))
@@ -139,7 +161,7 @@ def test_repeated_bigrams_are_found_and_padding_is_none(words, padding):
 
 
 def test_a_cut_response_is_given_an_end_before_it_is_read():
-    found = maths.ended(tensor([[5, 6], [5, END], [END, PAD]]))
+    found = ended(tensor([[5, 6], [5, END], [END, PAD]]))
     assert found.tolist() == [[5, 6, END], [5, END, PAD], [END, PAD, PAD]]
 
 
@@ -152,9 +174,9 @@ def test_the_classifiers_loss_and_prefixes():
 @pytest.mark.parametrize("name", ["adver_reinforce", "adver_regs_partial", "adver_regs_mc"])
 def test_the_learned_baseline_is_subtracted_and_sees_only_earlier_words(name):
     triples, words = chatter(1)
-    match = game(name, triples, words)
-    reward = match.reward
-    drawn = as_sampled(match, whole_batch(triples), tensor([[5, 6, END], [5, 7, 8]]))
+    trainer = game(name, triples, words)
+    reward = trainer.reward
+    drawn = as_sampled(trainer, whole_batch(triples), tensor([[5, 6, END], [5, 7, 8]]))
     first, second = reward.expected(drawn)
     assert_close(first[:2], second[:2])
     for each, odds in ((reward.classifier, 3.0), (reward.baseline, 1.0)):
@@ -168,20 +190,22 @@ def test_monte_carlo_averages_the_classifier_over_completions(either_path):
     coin = network(len(words), tied=False)
     coin.output.weight.data.zero_()
     coin.bias.data.fill_(-50)[[5, END]] = 0
-    match = game("adver_regs_mc", triples, words, {"generator": coin}, {"completions": 2000})
-    reward = match.reward
+    trainer = game("adver_regs_mc", triples, words, {"generator": coin}, {"completions": 2000})
+    reward = trainer.reward
     # Human exactly when it has two words: so after one word, one completion in four is.
     reward.classifier.log_odds = lambda _, said: torch.where((said == 5).sum(1) == 2, 50.0, -50.0)
-    found = reward.completed_rewards(as_sampled(match, whole_batch(triples), tensor([[5, 5, END]])))
+    found = reward.completed_rewards(
+        as_sampled(trainer, whole_batch(triples), tensor([[5, 5, END]]))
+    )
     assert found[0].tolist() == pytest.approx([0.25, 0.5, 1], abs=0.04)
 
 
 @pytest.mark.parametrize("role", ["forward", "backward"])
 def test_equations_2_and_4_raise_the_true_responses_reward_above_the_generated_ones(role):
     triples, words = chatter(16)
-    match = game("posterior_gan", triples, words)
-    drawn = match.sample(whole_batch(triples), 1, 0)
-    each, future = match.reward.networks[role], drawn.batch.future
+    trainer = game("posterior_gan", triples, words)
+    drawn = trainer.sample(whole_batch(triples), 1, 0)
+    each, future = trainer.reward.networks[role], drawn.batch.future
 
     def reward(said):
         if role == "forward":
@@ -191,5 +215,5 @@ def test_equations_2_and_4_raise_the_true_responses_reward_above_the_generated_o
         ).mean()
 
     lead = reward(drawn.batch.response) - reward(drawn.words)
-    assert_close(match.reward.learn(drawn, 0.001)[f"{role}_loss"], -lead.detach())
+    assert_close(trainer.reward.learn(drawn, 0.001)[f"{role}_loss"], -lead.detach())
     assert reward(drawn.batch.response) - reward(drawn.words) > lead

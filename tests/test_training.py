@@ -1,6 +1,7 @@
 """The policy gradient, the schedule, the batches, and training that goes wrong."""
 
 import math
+from dataclasses import replace
 from unittest import mock
 
 import numpy as np
@@ -15,7 +16,7 @@ from benchmarks.plain import PlainSeq2Seq
 from posterior_gan.adversarial.loop import given_words, schedule
 from posterior_gan.common.errors import UserError
 from posterior_gan.networks import hardware
-from posterior_gan.text.encoded import OtherDialogues
+from posterior_gan.text.encoded import OtherDialogues, Sequences
 from posterior_gan.text.vocabulary import END, PAD, UNKNOWN
 from posterior_gan.training import likelihood
 from posterior_gan.training.batches import Batches
@@ -32,12 +33,12 @@ def test_the_policy_gradient_is_on_the_sampled_words_at_their_temperature():
     triples, words = chatter(2)
     generator = network(len(words), dropout=0.5)
     system = {"temperature": 0.7, "reward_weight": 1.0}
-    match = game("dp_gan", triples, words, {"generator": generator}, system)
+    trainer = game("dp_gan", triples, words, {"generator": generator}, system)
     said = torch.tensor([[5, 6, 7, END], [UNKNOWN, END, PAD, PAD]])
     # Of mean square 1 on the four chosen words. Given words and padding must earn nothing.
     advantages = torch.tensor([[99.0, 1, -1, 1], [99, -1, 99, 99]])
-    match.reward.advantages = lambda _: (advantages, {})
-    found = match.policy_loss(as_sampled(match, whole_batch(triples), said, given=1), {})
+    trainer.reward.advantages = lambda _: (advantages, {})
+    found = trainer.policy_loss(as_sampled(trainer, whole_batch(triples), said, given=1), {})
 
     plain = network(len(words), kind=PlainSeq2Seq)
     plain.load_state_dict(generator.state_dict())
@@ -50,13 +51,13 @@ def test_the_policy_gradient_is_on_the_sampled_words_at_their_temperature():
 @pytest.mark.parametrize("name", REWARDED)
 def test_more_padding_changes_no_loss(name):
     triples, words = chatter(4)
-    match = game(name, triples, words)
-    drawn = match.sample(whole_batch(triples), 8, 0)
-    padded = as_sampled(match, drawn.batch, torch.nn.functional.pad(drawn.words, (0, 3)))
+    trainer = game(name, triples, words)
+    drawn = trainer.sample(whole_batch(triples), 8, 0)
+    padded = as_sampled(trainer, drawn.batch, torch.nn.functional.pad(drawn.words, (0, 3)))
     losses = []
     for each in (drawn, padded):
         torch.manual_seed(0)
-        losses.append(match.policy_loss(each, {}))
+        losses.append(trainer.policy_loss(each, {}))
     assert_close(*losses, atol=1e-4, rtol=1e-3)
 
 
@@ -72,17 +73,19 @@ def test_the_curriculum_starts_from_true_words_and_fades_by_half_way():
 def test_the_generators_rate_follows_the_schedule_and_the_systems_scale(kind, share):
     triples, words = chatter(4)
     system = {"learning_rate_scale": 3.0}
-    match = game("seq2seq_control", triples, words, None, system, learning_rate=0.01, schedule=kind)
-    match.generator_step(3)  # Of 6.
-    assert match.learner.optimiser.param_groups[0]["lr"] == pytest.approx(0.03 * share)
+    trainer = game(
+        "seq2seq_control", triples, words, None, system, learning_rate=0.01, schedule=kind
+    )
+    trainer.generator_step(3)  # Of 6.
+    assert trainer.learner.optimiser.param_groups[0]["lr"] == pytest.approx(0.03 * share)
 
 
 def test_every_system_gets_the_same_generator_updates():
     triples, words = chatter(4)
 
     def moves(name):
-        match = game(name, triples, words, updates=5, discriminator_steps=2)
-        return "".join(player[0] for player, _ in schedule(match.settings, match.reward))
+        trainer = game(name, triples, words, updates=5, discriminator_steps=2)
+        return "".join(player[0] for player, _ in schedule(trainer.settings, trainer.reward))
 
     assert moves("seq2seq_control") == moves("posterior_gan_plus") == "ggggg"
     assert moves("posterior_gan") == "ggddggddg"
@@ -93,20 +96,20 @@ def test_every_system_gets_the_same_generator_updates():
 @pytest.mark.parametrize("case", ["fewer triples than a batch", "every response empty"])
 def test_awkward_batches_train_without_nan(name, case):
     triples, words = chatter(1 if "fewer" in case else 20)
-    match = game(name, triples, words, system={"learns": True} if name in REWARDED else {})
+    trainer = game(name, triples, words, system={"learns": True} if name in REWARDED else {})
     if "empty" in case:
-        match.generator.bias.data[END] = 40.0
-    curves = match.play(name, triples)
+        trainer.generator.bias.data[END] = 40.0
+    curves = trainer.train(name, triples)
     assert curves.points[-1][0] == 6
     assert all(math.isfinite(value) for _, _, value in curves.points)
-    assert all(each.isfinite().all() for each in match.generator.parameters())
+    assert all(each.isfinite().all() for each in trainer.generator.parameters())
 
 
 @pytest.mark.parametrize("name", TRAINED)
 def test_every_system_trains_in_bfloat16(name, either_path):
     triples, words = chatter(40)
     half = hardware.Hardware(torch.device("cpu"), bfloat16=True)
-    curves = game(name, triples, words, hardware=half, learning_rate=0.003).play(name, triples)
+    curves = game(name, triples, words, hardware=half, learning_rate=0.003).train(name, triples)
     first, *_, last = curves.values("valid_perplexity")
     assert last < first
 
@@ -117,25 +120,25 @@ def test_every_system_trains_in_bfloat16(name, either_path):
 def test_a_step_never_reads_a_value_off_the_device(name):
     """Tensors on the meta device have no values, so any wait for one would be an error."""
     triples, words = chatter(40)
-    match = game(name, triples, words, hardware=hardware.Hardware(torch.device("meta"), False))
-    networks = [match.learner, *match.reward.learners.values()]
+    trainer = game(name, triples, words, hardware=hardware.Hardware(torch.device("meta"), False))
+    networks = [trainer.learner, *trainer.reward.learners.values()]
     for learner in networks:  # Fused Adam has no meta kernel.
         learner.optimiser = torch.optim.SGD(learner.network.parameters())
-    match.limit = 4
+    trainer.limit = 4
     with (
         mock.patch("torch.autocast", mock.MagicMock()),
         mock.patch("torch.is_autocast_enabled", lambda _: False),
     ):
-        assert match.generator_step(0)["loss"].is_meta
-        assert all(value.is_meta for value in match.discriminator_step(0).values())
+        assert trainer.generator_step(0)["loss"].is_meta
+        assert all(value.is_meta for value in trainer.discriminator_step(0).values())
 
 
 @pytest.mark.parametrize("name", ["posterior_gan_f", "posterior_gan", "posterior_gan_plus"])
 def test_equal_rewards_give_no_gradient(name):
     triples, words = chatter(1)
-    match = game(name, triples, words)
-    same = as_sampled(match, whole_batch(triples), torch.tensor([[5, 6, END]] * 8))
-    assert gradient(match.policy_loss(same, {}), match.generator).abs().max() < 1e-3
+    trainer = game(name, triples, words)
+    same = as_sampled(trainer, whole_batch(triples), torch.tensor([[5, 6, END]] * 8))
+    assert gradient(trainer.policy_loss(same, {}), trainer.generator).abs().max() < 1e-3
 
 
 def test_pretraining_keeps_the_best_weights_not_the_last():
@@ -152,10 +155,10 @@ def test_a_loss_that_is_not_finite_stops_training_and_names_the_setting():
     settings = changed(PARAMS.quick.pretrain, learning_rate=1e30)
     with pytest.raises(UserError, match=r"diverged.*pretrain\.learning_rate"):
         pretrain(network(len(words)), "generator", triples, triples, settings, 0)
-    match = game("posterior_gan", triples, words)
-    match.reward.networks["forward"].bias.data.fill_(math.nan)
+    trainer = game("posterior_gan", triples, words)
+    trainer.reward.networks["forward"].bias.data.fill_(math.nan)
     with pytest.raises(UserError, match=r"diverged.*systems\.posterior_gan\.reward_weight"):
-        match.play("posterior_gan", triples)
+        trainer.train("posterior_gan", triples)
 
 
 @pytest.mark.parametrize(
@@ -168,10 +171,10 @@ def test_a_loss_that_is_not_finite_stops_training_and_names_the_setting():
 def test_a_collapsed_generator_stops_training(limits, cause):
     triples, words = chatter(40)
     system = {"teacher_weight": 0.0}
-    match = game("dp_gan", triples, words, None, system, updates=40, learning_rate=0.05, **limits)
-    match.reward.advantages = lambda drawn: ((drawn.words == END).float() - 0.5, {})
+    trainer = game("dp_gan", triples, words, None, system, updates=40, learning_rate=0.05, **limits)
+    trainer.reward.advantages = lambda drawn: ((drawn.words == END).float() - 0.5, {})
     with pytest.raises(UserError, match=f"collapsed.*{cause}.*learning_rate_scale"):
-        match.play("dp_gan", triples)
+        trainer.train("dp_gan", triples)
 
 
 @given(st.integers(1, 200), st.integers(1, 70))
@@ -225,3 +228,31 @@ def test_bfloat16_is_chosen_only_where_the_cpu_has_it(monkeypatch, native):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": native})
     assert hardware.choose_hardware("cpu", "auto").bfloat16 == native
     assert not hardware.choose_hardware("cpu", "float32").bfloat16
+
+
+def test_more_processes_than_gpus_blames_the_launcher(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setenv("LOCAL_RANK", "1")
+    with pytest.raises(UserError, match="nproc-per-node to 1"):
+        hardware.choose_hardware("auto", "auto")
+
+
+def test_float32_is_not_tf32():
+    hardware.choose_hardware("cpu", "bfloat16")
+    hardware.choose_hardware("cpu", "float32")
+    assert not torch.backends.cudnn.allow_tf32
+
+
+def test_closing_turns_are_taught_and_never_rewarded():
+    triples, words = chatter(12)
+    futures = [[] if row % 2 else [5, END] for row in range(12)]
+    triples = replace(triples, future=Sequences.of(futures))
+    trainer = game("posterior_gan_plus", triples, words, batch=12)
+    taught = trainer.teacher_batches[0]
+    assert set(taught.rows) == set(range(12))
+    assert not (taught.others % 2).any()
+    for batches in (trainer.policy_batches, trainer.discriminator_batches):
+        assert {row for step in range(9) for row in batches[step].rows} == set(range(0, 12, 2))
+    weights = trainer.reward.teacher_weights(taught)[taught.rows % 2 == 1]
+    assert len(weights.unique()) == 2  # Padding's, and one for every word.

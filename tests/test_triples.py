@@ -1,6 +1,7 @@
 """Tokens, triples and the split."""
 
 import random
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -12,12 +13,13 @@ from posterior_gan.common.errors import UserError
 from posterior_gan.corpus.cutting import cut_triples
 from posterior_gan.corpus.dialogue import Dialogue
 from posterior_gan.corpus.split import divide, near_copy_groups
+from posterior_gan.networks.card import Card
+from posterior_gan.networks.lstm.codec import WordCodec
 from posterior_gan.params.schema import Sizes, Tokens
-from posterior_gan.text.encoded import EncodedTriples
-from posterior_gan.text.readable import readable
+from posterior_gan.text.readable import readable, respaced
 from posterior_gan.text.tokens import Tokeniser
-from posterior_gan.text.triples import Triple, read_triples, write_triples
-from posterior_gan.text.vocabulary import MARKERS, Vocabulary
+from posterior_gan.text.triples import read_triples, write_triples
+from posterior_gan.text.vocabulary import END, MARKERS, Vocabulary
 
 TOKENISE, MASK = (Tokeniser(Tokens(language="en", mask=mask)) for mask in (False, True))
 SETTINGS = PARAMS.gpu.triples
@@ -53,16 +55,15 @@ def test_tokens_read_back_as_typed(text):
 
 
 @pytest.mark.parametrize(
-    ("text", "tokens"),
+    ("published", "typed"),
     [
-        ("write to Jo.O'Neil+x@mail.example.org.", "write to [email] ."),
-        ("call +1 (555) 010-9999 now", "call [number] now"),
-        ("card 4111 1111 1111 1111, order A1234567", "card [number] , order a [number]"),
-        ("room 007 costs 12.50 in 2024", "room 007 costs 12.50 in 2024"),
+        ("Say , Jim , how about it ?", "Say, Jim, how about it?"),
+        ("Good.Let ’ s go at six o ’ clock , ma ’ am .", "Good. Let's go at six o'clock, ma'am."),
+        ("I do n't know ( yet ) . It is $ 5.50 .", "I don't know (yet). It is $5.50."),
     ],
 )
-def test_masking(text, tokens):
-    assert MASK(text) == tokens
+def test_a_half_tokenised_corpus_is_spaced_as_it_was_typed(published, typed):
+    assert respaced(published) == respaced(typed) == typed
 
 
 def test_the_language_is_a_setting():
@@ -82,21 +83,48 @@ def test_any_text_gives_single_spaced_tokens_and_no_marker(text):
 
 
 def test_triples_are_cut_and_every_drop_is_counted():
-    turns = ["a b", "c d e", "f g h i", "no", " ", "j k l", "m n"]
+    turns = ["A b", "C d e", "f g h i", "no", " ", "j k l", "m n o"]
     settings = changed(SETTINGS, min_response=3, max_response=3, max_query=4, max_future=2)
-    found = cut_triples([Dialogue(turns), Dialogue([*turns[:-1], "M, n!"])], TOKENISE, settings)
-    assert found.units[0] == [
-        Triple(0, ["a b"], "c d e", ["f g"]),
-        Triple(0, ["b", "c d e"], "f g h", ["no", "j"]),
-        Triple(0, ["g h i", "no"], "j k l", ["m n"]),
+    found = cut_triples([Dialogue(turns), Dialogue([*turns[:-1], "M, n o!"])], TOKENISE, settings)
+    assert [triple[1:4] for triple in found.units[0]] == [
+        (["a b"], "c d e", ["f g"]),
+        (["b", "c d e"], "f g h", ["no", "j"]),
+        (["g h i", "no"], "j k l", ["m n"]),
+        (["no", "j k l"], "m n o", []),
     ]
+    assert found.units[0][1][4:] == (turns[:2], "f g h i", ["no", *turns[5:]], 2, True, True)
+    assert (found.triples, found.closing_turns) == (3, 1)
     assert found.dropped == {
         "turns without a token": 2,
         "duplicate dialogues": 1,
         "responses with too few turns before": 1,
-        "responses with too few turns after": 1,
         "responses under 3 tokens": 1,
     }
+
+
+def test_text_is_masked_where_it_is_kept():
+    dialogue = Dialogue(["Hi", "Write to jo@example.org!", "OK"])
+    first, second = cut_triples([dialogue], MASK, SETTINGS, masked=True).units[0]
+    assert first.response_text == second.query_text[-1] == "Write to [email]!"
+    assert first.response == "write to [email] !"
+
+
+@pytest.mark.parametrize("preset", ["quick", "laptop", "gpu", "lm", "paper"])
+def test_every_goodbye_of_a_train_dialogue_is_learnt_outside_paper(preset):
+    settings = getattr(PARAMS, preset).triples
+    found = cut_triples((Dialogue([*turns, "bye"]) for turns in corpus(200)), str, settings)
+    splits = divide(found, settings.split_by, SIZES, 0).splits
+    closed = {triple.dialogue for triple in splits["train"] if triple.response == "bye"}
+    assert closed == (set() if preset == "paper" else {each.dialogue for each in splits["train"]})
+    assert all(triple.future for triple in splits["valid"] + splits["test"])
+
+
+def test_laptop_and_lm_evaluate_the_same_items():
+    first, second = (
+        divide(cut_triples(map(Dialogue, corpus(99)), str, each), "dialogue", each.sizes, 0).splits
+        for each in (PARAMS.laptop.triples, changed(PARAMS.lm.triples, max_query=3))
+    )
+    assert [each[4:8] for each in first["test"]] == [each[4:8] for each in second["test"]]
 
 
 def test_only_the_responders_turns_are_responses():
@@ -131,6 +159,18 @@ def test_no_dialogue_near_copy_or_pair_is_on_both_sides(seed):
         assert triple.response.strip("! ") not in {each.response.strip("! ") for each in train}
 
 
+def test_a_pair_that_train_has_anywhere_is_not_held_out():
+    talk = [f"line {n}" for n in range(400)]
+    windows = [talk[start : start + 4] for start in range(0, 396, 2)]
+    settings = changed(SETTINGS, closing_turns=False)
+    found = cut_triples(map(Dialogue, [*windows, *(each[1:] for each in windows)]), str, settings)
+    splits = divide(
+        found, "dialogue", Sizes(vocabulary=99, train=300, valid=150, test=150), 0
+    ).splits
+    seen = {pair for t in splits["train"] for pair in pairwise([*t.query, t.response, *t.future])}
+    assert not [t for t in splits["valid"] + splits["test"] if (t.query[-1], t.response) in seen]
+
+
 def test_a_canned_phrase_chains_nothing_together():
     greeting = "thank you for calling the help desk how can i help you today"
     found = cut_triples((Dialogue([greeting, *turns]) for turns in corpus(100)), str, SETTINGS)
@@ -147,7 +187,9 @@ def test_a_film_stays_in_one_split():
 def test_the_papers_split_leaks_and_says_so():
     division = split(corpus(300), by="triple")
     counts = division.counts
-    assert counts["triples"]["train"] == pytest.approx(8 * counts["triples"]["test"], abs=8)
+    assert counts["triples"]["train"] - counts["closing_turns"] == pytest.approx(
+        8 * counts["triples"]["test"], abs=8
+    )
     assert counts["leaks"]["test"]["dialogue"] > 0.8
     assert "test leaks" in division.describe()
     assert "proportions are kept" in division.describe()
@@ -170,12 +212,24 @@ def test_three_dialogues_split_and_two_say_what_is_needed():
         split(corpus(2))
 
 
-def test_stored_triples_read_back_and_encode_in_bulk_as_one_by_one(tmp_path):
-    triples = split(corpus(20)).splits["train"]
-    write_triples(triples, tmp_path / "train.parquet")
-    assert list(read_triples(tmp_path / "train.parquet")) == triples
+@pytest.mark.parametrize("limit", [5, 11, 15, 99])
+def test_stored_triples_encode_in_bulk_as_one_by_one_and_a_cut_turn_has_no_end(tmp_path, limit):
+    limits = dict.fromkeys(("max_query", "max_response", "max_future"), limit)
+    found = cut_triples(map(Dialogue, corpus(20)), str, changed(SETTINGS, **limits))
+    division = divide(found, "dialogue", SIZES, 0)
+    triples, path = division.splits["train"], tmp_path / "train.parquet"
+    write_triples(triples, path)
+    assert list(read_triples(path)) == triples
     words = Vocabulary.commonest((triple.response for triple in triples), 50)
-    bulk = EncodedTriples.read(tmp_path / "train.parquet", words)
+    codec = WordCodec(words, changed(Card.of(PARAMS, "generator", ""), **limits))
+    bulk = codec.read_triples(path)
     for row, triple in enumerate(triples):
-        assert list(bulk.query.padded(np.array([row]))[0]) == words.encode(triple.query)
-        assert list(bulk.response.padded(np.array([row]))[0]) == words.encode([triple.response])
+        texts = triple.query_text, [triple.response_text], triple.future_text
+        for part, text in zip(("query", "response", "future"), texts, strict=True):
+            ids = getattr(bulk, part).subset(np.array([row])).ids
+            assert list(ids) == codec.encode(text, part)
+    assert (END in bulk.response.ids) == (limit >= 11)  # Every turn has 11 words.
+    assert division.counts["cut"]["responses"] == len(triples) * (limit < 11)
+    assert (bulk.future.ids == END).sum() == sum(
+        limit in (11, 99) or 11 * len(each.future_text) <= limit for each in triples if each.future
+    )

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from imports import ROOT
 
-from posterior_gan.adversarial.loop import Game
-from posterior_gan.adversarial.rewards.base import Parts, Sample
-from posterior_gan.adversarial.rewards.build import build_reward
+from posterior_gan.adversarial.loop import AdversarialTrainer
+from posterior_gan.adversarial.reward import Context, Sample
+from posterior_gan.adversarial.systems import build_reward, load_system
 from posterior_gan.networks.hardware import CPU
 from posterior_gan.networks.lstm.seq2seq import Seq2Seq
 from posterior_gan.params import load_params
@@ -81,15 +81,16 @@ def game(name, triples, words, networks=None, system=None, hardware=CPU, **setti
     }
     for each in networks.values():
         each.place(hardware)
-    block = changed(PARAMS.systems[name], **(system or {}))
+    block = changed(load_system(PARAMS, name), **(system or {}))
     small = {"updates": 6, "batch": 16, "warmup_steps": 2, "generator_steps": 2, "log_every": 3}
     settings = changed(PARAMS.quick.adversarial, **(small | {"min_diversity": 0} | settings))
     pretrained = networks | {"generator": copy.deepcopy(networks["generator"])}
-    reward = build_reward(block, Parts(networks["generator"], pretrained.get, hardware, 2.0))
-    return Game(networks["generator"], reward, block, settings, triples, seed=0)
+    context = Context(networks["generator"], words, lambda role, _: pretrained[role], hardware, 2.0)
+    reward = build_reward(block, context)
+    return AdversarialTrainer(networks["generator"], reward, block, settings, triples, seed=0)
 
 
-def as_sampled(match, batch, words, given=0):
+def as_sampled(trainer, batch, words, given=0):
     """These words, as if the game's generator had drawn them."""
-    memory, temperature = match.generator.encode(batch.query), match.system.temperature
-    return Sample(batch, words, match.generator, memory, temperature, given)
+    memory, temperature = trainer.generator.encode(batch.query), trainer.system.temperature
+    return Sample(batch, words, trainer.generator, memory, temperature, given)

@@ -14,25 +14,27 @@ def updates():
     results = {}
     # These two draw random numbers inside the reward, which each process does for itself.
     for name in sorted(set(REWARDED) - {"adver_regs_mc", "adver_regs_partial"}):
-        match = game(name, triples, words, system={"learns": True, "samples": 3}, batch=15)
-        learners = {"generator": match.learner, **match.reward.learners}
+        trainer = game(name, triples, words, system={"learns": True, "samples": 3}, batch=15)
+        learners = {"generator": trainer.learner, **trainer.reward.learners}
         for learner in learners.values():  # Adam would hide a gradient of the wrong size.
             learner.optimiser = torch.optim.SGD(learner.network.parameters())
 
-        def fixed(batch, samples, match=match):
+        def fixed(batch, samples, trainer=trainer):
             bank = random_rows(40 * samples, size=len(words)).view(40, samples, -1)
-            return as_sampled(match, batch, bank[batch.rows].flatten(0, 1))
+            return as_sampled(trainer, batch, bank[batch.rows].flatten(0, 1))
 
-        measures = match.update(match.lessons[0], 0.01, fixed(match.prompts[0], 3))
-        measures |= match.reward.learn(fixed(match.contests[0], 1), 0.1)
+        measures = trainer.update(
+            trainer.teacher_batches[0], 0.01, fixed(trainer.policy_batches[0], 3)
+        )
+        measures |= trainer.reward.learn(fixed(trainer.discriminator_batches[0], 1), 0.1)
         gradients = {
             key: [each.grad.clone() for each in learner.network.parameters()]
             for key, learner in learners.items()
         }
         plain = likelihood_step(
-            match.learner, match.generator, "forward", match.lessons[1], 99, 0.1
+            trainer.learner, trainer.generator, "forward", trainer.teacher_batches[1], 99, 0.1
         )
-        results[name] = measures, gradients, plain, match.generator.state_dict()
+        results[name] = measures, gradients, plain, trainer.generator.state_dict()
     return results
 
 

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
+from posterior_gan.networks.hardware import linear
+
 # Probabilities worked out in one call. It bounds the [tokens, vocabulary] temporaries.
 _AT_ONCE = 2**25
 # With more probabilities than this, the backward pass computes them again and keeps none.
@@ -35,7 +37,7 @@ class _LogProb(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, rows: Tensor, weight: Tensor, bias: Tensor, tokens: Tensor) -> Tensor:
-        probs, places = torch.addmm(bias, rows, weight.T).softmax(1), tokens[:, None]
+        probs, places = linear(rows, weight, bias).softmax(1), tokens[:, None]
         chosen = probs.gather(1, places).float()
         # A confident token's probability rounds to 1. The sum of the others keeps its precision.
         rest = probs.scatter_(1, places, 0).sum(1, keepdim=True)

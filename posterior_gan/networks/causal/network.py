@@ -1,6 +1,8 @@
 """A causal language model behind the protocol. Our ids become the model's own here alone."""
 
 import inspect
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +14,7 @@ from transformers import DynamicCache
 from posterior_gan.networks.causal.codec import FIRST
 from posterior_gan.networks.causal.packing import pack
 from posterior_gan.networks.causal.template import ASSISTANT, USER, Template, other
+from posterior_gan.networks.hardware import linear
 from posterior_gan.networks.output import token_log_probs
 from posterior_gan.networks.protocol import Network, Role
 from posterior_gan.text.vocabulary import END, PAD, START, TURN
@@ -63,7 +66,7 @@ class CausalLm(Network):
 
         seen = segments[:, None]
         sees = ((seen == 0) | (seen == segments[:, :, None]) | (seen == parents[:, :, None])).tril()
-        with self.autocast():
+        with self.autocast(), self._fastest_attention():
             states = self.states(tokens, positions, torch.where(sees, 0.0, -torch.inf)[:, None])
             features = states.flatten(0, 1).index_select(0, self.tensor(places))
             weight, bias = self.output_layer()
@@ -97,6 +100,17 @@ class CausalLm(Network):
 
     def tensor(self, values: Any) -> Tensor:
         return torch.as_tensor(values, dtype=torch.long).to(self.device, non_blocking=True)
+
+    @contextmanager
+    def _fastest_attention(self) -> Iterator[None]:
+        """On a CPU, the fused kernel gains nothing from bfloat16, and plain products do."""
+        usual = self.model.config._attn_implementation
+        if self.use_bfloat16 and self.device.type == "cpu":
+            self.model.config._attn_implementation = "eager"
+        try:
+            yield
+        finally:
+            self.model.config._attn_implementation = usual
 
     def _prompt(self, row: list[int]) -> list[int]:
         system: list[int] = []
@@ -149,22 +163,18 @@ class _Decoder:
             self.keep(torch.arange(rows, device=network.device) // (rows // len(tokens)))
         self._next = prefix
 
-        weight, bias = network.output_layer()
-        self._weight, self._bias = weight, (bias + network.never_said)[:, None]
+        self._weight, bias = network.output_layer()
+        self._bias = bias + network.never_said
 
     def logits(self) -> Tensor:
         if self._next is not None:
             self._mask = functional.pad(self._mask, (0, self._next.shape[1]), value=True)
             # Rows that have finished go on with any token, until they are dropped.
             self._states, self._next = self._run((self._next - FIRST).clamp_min(0)), None
-        # Weights first: for a few hundred rows or fewer, the CPU's routine is much faster this way.
-        own = torch.addmm(self._bias, self._weight, self._states.T)
-        logits, end = (
-            functional.pad(own, (0, 0, FIRST, 0), value=-torch.inf),
-            self._network.template.end,
-        )
-        logits[END], logits[FIRST + end] = own[end], -torch.inf
-        return logits.T
+        own, end = linear(self._states, self._weight, self._bias), self._network.template.end
+        logits = functional.pad(own, (FIRST, 0), value=-torch.inf)
+        logits[:, END], logits[:, FIRST + end] = own[:, end], -torch.inf
+        return logits
 
     def append(self, tokens: Tensor) -> None:
         self._next = tokens[:, None]

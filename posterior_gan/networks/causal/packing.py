@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-_SHORTEST_ROW = 128  # Wider rows pack better, but attention's cost grows with the square.
+_BALANCED_WIDTH = 1000  # About where attention costs as much as the rest of a small model.
 _LONGEST_GROUP = 384  # With more targets than fit in this, their prompt is run again.
 
 
@@ -29,16 +29,12 @@ def pack(prompts: list[list[int]], targets: list[list[int]]) -> Packed:
     columns = zip(*(prompt[:-1] for prompt in prompts), strict=False)
     shared = [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
     groups = sorted(_groups(prompts, targets, len(shared)), key=lambda group: -group[0])
-    total = sum(size for size, _, _ in groups)
-    loads = [len(shared)] * max(total // max(groups[0][0], _SHORTEST_ROW), 1)
-    starts = []
-    for size, _, _ in groups:
-        row = loads.index(min(loads))
-        starts.append((row, loads[row]))
-        loads[row] += size
+    sizes = [size for size, _, _ in groups]
+    most = min(sum(sizes) // max(sizes[0], 64) + 1, len(sizes))
+    tries = (_deal(sizes, count, len(shared)) for count in range(max(most - 4, 1), most + 1))
+    count, width, starts = min(tries, key=lambda t: t[0] * t[1] * (_BALANCED_WIDTH + t[1]))
 
-    width = max(loads)
-    layout = np.zeros((4, len(loads), width), np.int64)
+    layout = np.zeros((4, count, width), np.int64)
     layout[2:] = -1  # Padding sees the shared start and other padding.
 
     def put(row: int, at: int, tokens: list[int], position: int, segment: int, parent: int) -> int:
@@ -47,7 +43,7 @@ def pack(prompts: list[list[int]], targets: list[list[int]]) -> Packed:
         span[2], span[3] = segment, parent
         return at + len(tokens)
 
-    for row in range(len(loads)):
+    for row in range(count):
         put(row, 0, shared, 0, 0, 0)
     predictors = [np.empty(0, np.int64)] * len(targets)
     for number, ((_, prompt, members), (row, at)) in enumerate(zip(groups, starts, strict=True)):
@@ -59,6 +55,16 @@ def pack(prompts: list[list[int]], targets: list[list[int]]) -> Packed:
             start, at = at, put(row, at, targets[member][:-1], len(prompt), member + 1, parent)
             predictors[member] = row * width + np.array([last, *range(start, at)])
     return Packed(layout[0], layout[1], layout[2], layout[3], predictors)
+
+
+def _deal(sizes: list[int], count: int, shared: int) -> tuple[int, int, list[tuple[int, int]]]:
+    """Give each group to the emptiest of `count` rows: -> count, width, and where each starts."""
+    loads, starts = [shared] * count, []
+    for size in sizes:
+        row = loads.index(min(loads))
+        starts.append((row, loads[row]))
+        loads[row] += size
+    return count, max(loads), starts
 
 
 def _groups(

@@ -9,9 +9,14 @@ from weakref import WeakValueDictionary
 import torch
 from transformers import AutoModelForCausalLM
 
-from posterior_gan.networks.hardware import Hardware
+from posterior_gan.networks.hardware import Hardware, linear
 
 _FROZEN: WeakValueDictionary[object, Any] = WeakValueDictionary()
+
+
+class _Linear(torch.nn.Linear):
+    def forward(self, input: torch.Tensor) -> torch.Tensor:
+        return linear(input, self.weight, self.bias)
 
 
 def load_weights(folder: Path) -> Any:
@@ -28,6 +33,9 @@ def frozen(folder: Path, hardware: Hardware) -> Any:
         for each in model.parameters():
             if hardware.bfloat16 and each.dim() > 1:  # Autocast would round them at each use.
                 each.data = each.data.bfloat16()
+        for layer in model.modules():
+            if type(layer) is torch.nn.Linear:
+                layer.__class__ = _Linear
         model.to(hardware.device)
     return model
 
