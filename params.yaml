@@ -182,6 +182,7 @@ quick:
     epochs: 20
     max_steps: 1200
     batch: 64
+    cut_share: 0.1
     learning_rate: 0.006
     schedule: cosine
     weight_decay: 0.05
@@ -192,6 +193,7 @@ quick:
   adversarial:
     updates: 150
     batch: 64
+    cut_share: 0.1
     supervised_batch: null
     learning_rate: 0.0015
     schedule: cosine
@@ -241,6 +243,7 @@ laptop:
     epochs: 5
     max_steps: 6000
     batch: 64
+    cut_share: 1.0
     learning_rate: 0.004
     schedule: cosine
     weight_decay: 0.2
@@ -251,6 +254,7 @@ laptop:
   adversarial:
     updates: 500
     batch: 64
+    cut_share: 1.0
     supervised_batch: null
     learning_rate: 0.0015
     schedule: cosine
@@ -299,6 +303,7 @@ gpu:
     epochs: 8
     max_steps: 30000
     batch: 256
+    cut_share: 1.0
     learning_rate: 0.002
     schedule: cosine
     weight_decay: 0.2
@@ -309,6 +314,7 @@ gpu:
   adversarial:
     updates: 1000
     batch: 256
+    cut_share: 1.0
     supervised_batch: null
     learning_rate: 0.001
     schedule: cosine
@@ -358,6 +364,7 @@ paper:
     epochs: 10
     max_steps: 100000
     batch: 256
+    cut_share: 1.0
     learning_rate: 0.0001
     schedule: constant
     weight_decay: 0.0
@@ -368,6 +375,7 @@ paper:
   adversarial:
     updates: 5000
     batch: 256
+    cut_share: 1.0
     supervised_batch: null
     learning_rate: 0.0001
     schedule: constant
@@ -417,6 +425,7 @@ lm:
     epochs: 1
     max_steps: 250
     batch: 8
+    cut_share: 1.0
     learning_rate: 0.0004
     schedule: cosine
     weight_decay: 0.0
@@ -427,6 +436,7 @@ lm:
   adversarial:
     updates: 100
     batch: 32
+    cut_share: 1.0
     supervised_batch: 8
     learning_rate: 0.00005
     schedule: cosine

@@ -78,8 +78,6 @@ def run_stage(folder, name, item=""):
 def run_pipeline(folder):
     systems = yaml.safe_load((folder / "params.yaml").read_bytes())["run"]
     for name, stage in yaml.safe_load((folder / "dvc.yaml").read_bytes())["stages"].items():
-        if not (folder / f"stages/{name}.py").exists():
-            continue
         items = stage.get("foreach", [""])
         for item in systems if items == "${run}" else items:
             run_stage(folder, name, item)

@@ -44,7 +44,10 @@ def test_a_second_run_does_nothing_and_a_bad_value_trains_nothing(repo):
 def test_one_systems_setting_reruns_that_system_and_shows_in_dvc(repo):
     output = shell(repo, "dvc exp run -n heavy -S systems.posterior_gan.reward_weight=9")
     assert stages_run(output) == SYSTEM | {"report"}
-    assert "posterior_gan.perplexity" in shell(repo, "dvc exp diff HEAD heavy")
+    assert "posterior_gan.perplexity" in shell(
+        repo, "dvc metrics diff HEAD --targets metrics/summary.json"
+    )
+    assert "posterior_gan.dist_2" in shell(repo, "dvc exp diff --all HEAD heavy")
     assert "heavy" in shell(repo, "dvc exp show --csv")
     assert "posterior_gan" in shell(repo, "posterior-gan table heavy")
     shell(repo, "dvc plots diff HEAD heavy")

@@ -256,3 +256,12 @@ def test_closing_turns_are_taught_and_never_rewarded():
         assert {row for step in range(9) for row in batches[step].rows} == set(range(0, 12, 2))
     weights = trainer.reward.teacher_weights(taught)[taught.rows % 2 == 1]
     assert len(weights.unique()) == 2  # Padding's, and one for every word.
+
+
+def test_an_epoch_has_every_whole_response_and_a_new_share_of_the_cut_ones():
+    triples, _ = chatter(40)
+    triples = replace(triples, response=Sequences.of([[5, END]] * 20 + [[5, 6]] * 20))
+    batches = Batches(triples, 5, "query", 0, torch.device("cpu"), cut_share=0.25)
+    epochs = [{row for at in range(5) for row in batches[5 * n + at].rows} for n in range(30)]
+    assert all(len(each) == 25 and each > set(range(20)) for each in epochs)
+    assert set.union(*epochs) == set(range(40))

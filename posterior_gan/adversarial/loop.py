@@ -40,7 +40,9 @@ class AdversarialTrainer:
 
         def batches(use: str, size: int) -> Batches:
             seeded, need_future = derive_seed(seed, use), use != "teacher"
-            return Batches(train, size, "query", seeded, generator.device, need_future)
+            return Batches(
+                train, size, "query", seeded, generator.device, need_future, settings.cut_share
+            )
 
         supervised = settings.supervised_batch or settings.batch
         samples = system.samples if isinstance(system, Rewarded) else 1

@@ -17,7 +17,9 @@ _GPU_REMEDY = (
     "Install the build of torch that matches the GPU and its driver "
     "(https://pytorch.org/get-started/locally/), or set `device: cpu` in params.yaml."
 )
-_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+_ONEDNN = (
+    torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+)
 
 
 @dataclass(frozen=True)

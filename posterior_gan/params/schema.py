@@ -125,6 +125,7 @@ class Causal(Section):
 
 class Training(Section):
     batch: Size
+    cut_share: Annotated[float, Field(gt=0, le=1)] = 1.0
     learning_rate: Positive
     schedule: Literal["constant", "cosine"]
     clip: Positive

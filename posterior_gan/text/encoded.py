@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from posterior_gan.text.vocabulary import PAD
+from posterior_gan.text.vocabulary import END, PAD
 
 
 class Sequences:
@@ -24,6 +24,11 @@ class Sequences:
 
     def __len__(self) -> int:
         return len(self.lengths)
+
+    @property
+    def whole(self) -> np.ndarray:
+        """Whether each row, none of them empty, has its END."""
+        return self.ids[self._starts + self.lengths - 1] == END
 
     def padded(self, rows: np.ndarray) -> np.ndarray:
         """[rows] -> [rows, longest of them]"""

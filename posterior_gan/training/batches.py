@@ -1,5 +1,6 @@
 """Which triples each step trains on. A batch follows from the seed and the step alone."""
 
+import math
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -68,6 +69,9 @@ class Batches:
 
     That column should be one that the network reads. Batches of like targets put every END in the
     same place, and give a worse model for the same number of steps.
+
+    An epoch has every whole response, and a new `cut_share` of those that were cut. These never
+    end, so where they are many, they teach a small model to loop until the limit.
     """
 
     def __init__(
@@ -78,11 +82,16 @@ class Batches:
         seed: int,
         device: torch.device,
         need_future: bool = False,
+        cut_share: float = 1.0,
     ) -> None:
         self.triples, self.seed, self.device = triples, seed, device
-        self.usable = triples.with_future if need_future else np.arange(len(triples))
-        self.size = max(min(size, len(self.usable)), distributed.processes())
-        self.per_epoch = -(-len(self.usable) // self.size)
+        rows = triples.with_future if need_future else np.arange(len(triples))
+        whole = triples.response.whole[rows] | (cut_share == 1)
+        self._whole, self._cut = rows[whole], rows[~whole]
+        self._cut_count = math.ceil(cut_share * len(self._cut))
+        self.usual_rows = np.append(self._whole, self._cut[: self._cut_count])
+        self.size = max(min(size, len(self.usual_rows)), distributed.processes())
+        self.per_epoch = -(-len(self.usual_rows) // self.size)
         self._lengths = getattr(triples, alike).lengths if alike else np.zeros(len(triples))
         self._others = OtherDialogues(triples.dialogue, triples.with_future)
         self._epoch, self._rows = -1, np.empty(0)
@@ -99,7 +108,8 @@ class Batches:
     def _shuffle(self, epoch: int) -> np.ndarray:
         """-> [batches, size]. A few triples come twice, to fill the last batch."""
         random = np.random.default_rng([self.seed, 0, epoch])
-        rows = np.resize(random.permutation(self.usable), self.per_epoch * self.size)
+        rows = np.append(self._whole, random.permutation(self._cut)[: self._cut_count])
+        rows = np.resize(random.permutation(rows), self.per_epoch * self.size)
         rows = rows[np.lexsort((self._lengths[rows], np.arange(len(rows)) // (_POOL * self.size)))]
         return random.permutation(rows.reshape(-1, self.size))
 

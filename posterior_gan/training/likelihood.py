@@ -60,7 +60,13 @@ def _train(
     """Gives the number of steps."""
     source, target = COLUMNS[role]
     batches = Batches(
-        train, settings.batch, source, derive_seed(seed, role), network.device, role != "generator"
+        train,
+        settings.batch,
+        source,
+        derive_seed(seed, role),
+        network.device,
+        need_future=role != "generator",
+        cut_share=settings.cut_share,
     )
     steps = min(math.ceil(settings.epochs * batches.per_epoch), settings.max_steps)
     if share := continued_share(role, settings):
@@ -106,7 +112,7 @@ def usual_words(batches: Batches, column: str) -> float:
 
     Dividing a loss by each batch's own count would make the words of short batches weigh more.
     """
-    return batches.size * float(getattr(batches.triples, column).lengths[batches.usable].mean())
+    return batches.size * float(getattr(batches.triples, column).lengths[batches.usual_rows].mean())
 
 
 def learning_rate(settings: Training, step: int, steps: int) -> float:

@@ -75,7 +75,9 @@ class CausalLm(Network):
             values = token_log_probs(features, weight, bias, self.tensor(wanted))
         return values.new_zeros(target.shape).masked_scatter(target != PAD, values)
 
-    def start_decoding(self, memory: Prompts, rows: int, prefix: Tensor | None = None) -> "_Decoder":
+    def start_decoding(
+        self, memory: Prompts, rows: int, prefix: Tensor | None = None
+    ) -> "_Decoder":
         return _Decoder(self, memory, rows, prefix)
 
     def states(self, tokens: Tensor, positions: Tensor, mask: Tensor, cache: Any = None) -> Tensor:
