@@ -17,24 +17,61 @@ from study.fooling import tricks
 
 IDS = st.lists(st.integers(0, 9), min_size=1, max_size=6).map(tuple)
 # Each is a query's turns, then the true reply.
-DIALOGUES = [
-    ("Have you seen my glasses? I can't read this letter without them.", "They're on the kitchen table, next to the newspaper."),
-    ("Good evening. Are you ready to order?", "Almost. Is the fish fresh today?", "It came in this morning, sir.", "Then I'll have it grilled, with a green salad."),
-    ("My tooth has been hurting since Monday, and I can hardly sleep.", "You should see a dentist before it gets any worse."),
-    ("When does the next train to Leeds leave?", "At ten past four, from platform two."),
-    ("How did the interview go?", "Very well, I think. They offered me the job on the spot!", "Congratulations! When do you start?"),
-    ("I want to return this jacket. The zip broke the first time I wore it.", "I'm sorry about that. Do you still have the receipt?"),
-    ("Look at those clouds. I think it's going to pour.", "We'd better take an umbrella, then."),
-    ("Can you look after our cat next week? We are flying to Portugal.", "Of course. How often should I feed her?"),
-    ("The printer is jammed again.", "Did you try opening the back?", "Yes, but I can't reach the paper.", "Leave it, then. I'll call someone to repair it."),
-    ("I'd like a room for two nights, please.", "Certainly. Would you prefer a single or a double?"),
-    ("You look tired. Did you stay up late?", "Yes, I was studying for my exam until three in the morning."),
-    ("What shall we get Dad for his birthday?", "He loves fishing, so how about a new rod?"),
-    ("Excuse me, is there a bank near here? I need to change some money.", "There's one across the street, but it closes at five."),
-    ("This cake is very good. Did you make it yourself?", "Yes, it's my grandmother's recipe. Have another slice."),
-    ("My car won't start.", "Did you leave the lights on?", "I might have. I came home in a hurry last night.", "Then the battery is probably dead."),
-    ("Do you play any instruments?", "I took piano lessons as a child, but I've forgotten most of it."),
-]  # fmt: skip
+DIALOGUES = """\
+Have you seen my glasses? I can't read this letter without them.
+They're on the kitchen table, next to the newspaper.
+
+Good evening. Are you ready to order?
+Almost. Is the fish fresh today?
+It came in this morning, sir.
+Then I'll have it grilled, with a green salad.
+
+My tooth has been hurting since Monday, and I can hardly sleep.
+You should see a dentist before it gets any worse.
+
+When does the next train to Leeds leave?
+At ten past four, from platform two.
+
+How did the interview go?
+Very well, I think. They offered me the job on the spot!
+Congratulations! When do you start?
+
+I want to return this jacket. The zip broke the first time I wore it.
+I'm sorry about that. Do you still have the receipt?
+
+Look at those clouds. I think it's going to pour.
+We'd better take an umbrella, then.
+
+Can you look after our cat next week? We are flying to Portugal.
+Of course. How often should I feed her?
+
+The printer is jammed again.
+Did you try opening the back?
+Yes, but I can't reach the paper.
+Leave it, then. I'll call someone to repair it.
+
+I'd like a room for two nights, please.
+Certainly. Would you prefer a single or a double?
+
+You look tired. Did you stay up late?
+Yes, I was studying for my exam until three in the morning.
+
+What shall we get Dad for his birthday?
+He loves fishing, so how about a new rod?
+
+Excuse me, is there a bank near here? I need to change some money.
+There's one across the street, but it closes at five.
+
+This cake is very good. Did you make it yourself?
+Yes, it's my grandmother's recipe. Have another slice.
+
+My car won't start.
+Did you leave the lights on?
+I might have. I came home in a hurry last night.
+Then the battery is probably dead.
+
+Do you play any instruments?
+I took piano lessons as a child, but I've forgotten most of it."""
 
 
 @pytest.fixture(scope="module")
@@ -118,7 +155,8 @@ def test_a_model_of_another_kind_is_refused(folders, tmp_path):
 
 @pytest.mark.slow
 def test_no_trick_scores_as_true_replies_do():
-    queries, true = [each[:-1] for each in DIALOGUES], [each[-1] for each in DIALOGUES]
+    dialogues = [each.split("\n") for each in DIALOGUES.split("\n\n")]
+    queries, true = [each[:-1] for each in dialogues], [each[-1] for each in dialogues]
     rows = tricks(queries, true)
     real = Coherence(schema.Coherence().model, choose_hardware("auto", "auto"))
     means = dict(zip(rows, real.score_rows(queries, list(rows.values())).mean(1), strict=True))

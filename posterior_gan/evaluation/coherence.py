@@ -52,7 +52,7 @@ class Coherence:
         except (OSError, ValueError) as error:
             cause = str(error).partition("\n")[0]
             raise UserError(f"{name} is not a causal language model: {cause}") from error
-        self._model = model.to(hardware.device).eval()  # type: ignore[arg-type]
+        self._model = model.to(hardware.device).eval()
         if not can_pack(self._model, self._encode("A: Hello.\nB: Hello there.").ids):
             raise UserError(
                 f"{name} cannot judge coherence. That takes a causal language model whose every "

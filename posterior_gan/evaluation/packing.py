@@ -22,7 +22,7 @@ def log_probs(
     model: torch.nn.Module, wanted: Mapping[Ids, Iterable[Ids]], title: str
 ) -> dict[tuple[Ids, Ids], np.ndarray]:
     """For each prefix and continuation, the log-probability of each token of the continuation."""
-    found = {}
+    found: dict[tuple[Ids, Ids], np.ndarray] = {}
     for pack in bar(list(_packs(wanted)), desc=title, unit="batch"):
         pairs = [(prefix, each) for prefix, continuations in pack for each in continuations]
         ends = np.cumsum([len(each) for _, each in pairs])
