@@ -1,7 +1,7 @@
 """Score the outside systems' answers. Their files are only ever read."""
 
 from posterior_gan.common import paths
-from posterior_gan.common.files import write_json
+from posterior_gan.common.files import write_json, write_text
 from posterior_gan.common.local import borrow_from_workspace
 from posterior_gan.evaluation.outside import outside_files
 from posterior_gan.evaluation.prompts import parse_answers, prompt_ids
@@ -24,6 +24,9 @@ def main(job: Job) -> None:
     for earlier in paths.OUTSIDE_SCORES.glob("*.parquet"):
         earlier.unlink()
     write_json(paths.OUTSIDE_ROWS, list(files))
+    # A queued experiment's copy has none of the user's files, so DVC would take the stage for done.
+    # It lacks this file too, which neither git nor DVC's cache keeps, and so the stage runs there.
+    write_text(paths.OUTSIDE_DONE, "The outside stage has run in this folder.\n")
     if not files:
         return
 

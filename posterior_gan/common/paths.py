@@ -23,6 +23,7 @@ SCORES = DATA / "scores"
 OUTSIDE = DATA / "outside"
 OUTSIDE_SCORES = DATA / "outside_scores"
 OUTSIDE_ROWS = OUTSIDE_SCORES / "rows.json"
+OUTSIDE_DONE = DATA / "outside.done"
 REFERENCES = DATA / "references"
 JUDGED_TRIPLES = REFERENCES / "judged.npy"
 

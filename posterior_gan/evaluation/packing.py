@@ -51,8 +51,8 @@ def _packs(wanted: Mapping[Ids, Iterable[Ids]]) -> Iterator[list[Group]]:
     for prefix, continuations in wanted.items():
         for each in continuations:
             shared = bool(pack) and pack[-1][0] == prefix
-            # A full pack may run over, so as not to run a prefix twice.
-            if size >= _PACK * (2 if shared else 1):
+            # A full pack may run over, so as not to run a long prefix twice.
+            if size >= _PACK + (4 * len(prefix) if shared else 0):
                 yield pack
                 pack, size, shared = [], 0, False
             if not shared:
