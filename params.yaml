@@ -423,8 +423,8 @@ lm:
     lora: null # a rank, or null to train every weight
   pretrain:
     epochs: 1
-    max_steps: 250
-    batch: 8
+    max_steps: 300
+    batch: 6
     cut_share: 1.0
     learning_rate: 0.0004
     schedule: cosine
@@ -452,4 +452,25 @@ lm:
     max_perplexity_ratio: 5.0
   temperatures: []
   adversarial_success: false
-  systems: {}
+  systems: # Four samples share each query, which is run once for them all.
+    seq2seq_control: {learning_rate_scale: 1.0}
+    posterior_gan: {samples: 4}
+    posterior_gan_f: {samples: 4}
+    posterior_gan_b: {samples: 4}
+    posterior_gan_plus:
+      teacher_weight: 0.4
+      temperature: 0.75
+      forward_weight: 1.0
+      backward_weight: 0.5
+      echo_credit: 0.5
+      repeat_penalty: 1.5
+      copy_penalty: 4.0
+      unfinished_penalty: 1.5
+      word_weight: 0.25
+      loop_penalty: 2.0
+      drift_penalty: 0.05
+      teacher_clip: 0.0
+    adver_reinforce: {samples: 4}
+    adver_regs_mc: {samples: 4}
+    adver_regs_partial: {samples: 4}
+    dp_gan: {samples: 4}

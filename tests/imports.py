@@ -4,8 +4,19 @@ import ast
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-# Every stage checks the systems' settings, but only one acts on them.
-CHECKED_ONLY = "posterior_gan/adversarial/systems.py"
+# Other stages check the systems' settings, but only one acts on them.
+CHECKED_ONLY = "posterior_gan.adversarial.systems"
+# From the bottom up. A folder imports only those before it.
+LAYERS = (
+    *("common", "params", "text", "corpus", "vectors", "networks", "training", "adversarial"),
+    *("evaluation", "report", "ranking", "project", "chatbot", "review", "trl", "cli"),
+)
+
+
+def imported_by(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.ImportFrom):
+            yield node.module, [f"{node.module}.{each.name}" for each in node.names]
 
 
 def code_of(stage):
@@ -15,10 +26,8 @@ def code_of(stage):
         for path in (base.with_suffix(".py"), base / "__init__.py"):
             name = path.relative_to(ROOT).as_posix()
             if path.is_file() and name not in found:
-                tree = ast.parse(path.read_text(encoding="utf-8"))
-                if len(tree.body) > 1:  # More than a docstring.
-                    found.add(name)
-                for node in ast.walk(tree):
-                    if isinstance(node, ast.ImportFrom):
-                        waiting += [node.module, *(f"{node.module}.{a.name}" for a in node.names)]
-    return found if stage == "adversarial" else found - {CHECKED_ONLY}
+                found.add(name)
+                for module, names in imported_by(path):
+                    if module != CHECKED_ONLY or stage == "adversarial":
+                        waiting += [module, *names]
+    return found

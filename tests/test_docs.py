@@ -1,10 +1,10 @@
 """The manual's code runs as written, and its links lead somewhere."""
 
 import re
-import textwrap
 from pathlib import Path
 
 import pandas as pd
+import pytest
 import yaml
 from imports import ROOT
 from projects import set_params, shell
@@ -15,22 +15,10 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
-def edit(path, old, new):
-    assert old in Path(path).read_text()
-    Path(path).write_text(Path(path).read_text().replace(old, new, 1))
-
-
 def test_the_example_reward_trains_a_generator(project):
-    settings, reward, case = blocks("extending.md", "python")
-    edit(
-        "posterior_gan/adversarial/systems.py",
-        "System = Annotated[",
-        f"{settings}\nSystem = Annotated[Length |",
+    Path("posterior_gan/adversarial/rewards/length.py").write_text(
+        blocks("extending.md", "python")[0]
     )
-    Path("posterior_gan/adversarial/rewards/length.py").write_text(reward)
-    build = "posterior_gan/adversarial/rewards/build.py"
-    edit(build, "def build", "from posterior_gan.adversarial.rewards.length import *\ndef build")
-    edit(build, "match system:\n", "match system:\n" + textwrap.indent(case, " " * 8))
     terse = yaml.safe_load(blocks("extending.md", "yaml")[0])["terse"] | {"teacher_weight": 0}
     faster = {"updates": 40, "log_every": 10, "learning_rate": 0.005, "max_perplexity_ratio": 99}
     set_params(project, {f"quick.adversarial.{key}": value for key, value in faster.items()})
@@ -54,3 +42,17 @@ def test_links_lead_to_pages_and_headings():
             titles = re.findall(r"^#+ (.*)", found, re.MULTILINE)
             anchors = {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
             assert not anchor or anchor in anchors, (page.name, target, anchor)
+
+
+@pytest.mark.slow
+def test_the_example_trains_with_the_real_grpo_trainer(project, monkeypatch):
+    from tiny_lm import save_tiny_lm
+
+    (example,) = (block for block in blocks("pretrained.md", "python") if "GRPOTrainer" in block)
+    model = save_tiny_lm(project / "tiny", "adds a system message")
+    example = example.replace("HuggingFaceTB/SmolLM2-135M-Instruct", str(model))
+    names = {}
+    exec(example.replace("GRPOConfig(", "GRPOConfig(use_cpu=True, bf16=False, "), names)
+    logged = names["trainer"].state.log_history[0]
+    assert logged["rewards/future_reward/mean"] < 0 < logged["rewards/future_reward/std"]
+    assert logged["grad_norm"] > 0

@@ -1,22 +1,25 @@
 """The stages, and what dvc.yaml says of them."""
 
+import importlib
 import json
 import math
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 import pytest
 import torch
 import yaml
-from imports import ROOT, code_of
+from imports import LAYERS, ROOT, code_of, imported_by
 from projects import SECRET, make_project, run_pipeline, run_stage, set_params, summary
 from safetensors.torch import load_file
 from toys import PARAMS
 
 import stages
+from posterior_gan.adversarial.systems import check_systems, load_system
 from posterior_gan.common.errors import UserError
 from posterior_gan.params import load_params
 from posterior_gan.params.schema import REFERENCE_ROWS
@@ -33,6 +36,42 @@ def test_a_stage_depends_on_the_code_that_it_imports_and_no_other(name):
     assert [each for each in code if not any(path.is_relative_to(each) for path in imported)] == []
 
 
+@pytest.mark.parametrize("name", STAGES)
+def test_a_stages_script_names_the_inputs_that_dvc_has(project, name):
+    each = STAGES[name].get("foreach")
+    item = "" if not each else "dp_gan" if each == "${run}" else "forward"
+    fields = {"preset": "quick", "corpus": "own", "evaluate.split": "valid"}
+    fields["item"] = each[item] if isinstance(each, dict) else item
+    block = STAGES[name].get("do", STAGES[name])
+    keys, deps = (
+        {re.sub(r"\$\{(.*?)}", lambda at: fields[at[1]], text) for text in block.get(kind, ())}
+        for kind in ("params", "deps")
+    )
+    named = list(importlib.import_module(f"stages.{name}").inputs(load_params(), item))
+    assert {each for each in named if isinstance(each, str)} == keys
+    files = [each for each in named if isinstance(each, Path)]
+    listed = [Path(each) for each in deps if not each.startswith("stages/")]
+    assert [path for path in files if not any(map(path.is_relative_to, listed))] == []
+    unnamed = [each for each in listed if not any(path.is_relative_to(each) for path in files)]
+    assert [each for each in unnamed if each.is_file() or any(each.glob("[!.]*"))] == []
+
+
+def test_imports_run_one_way():
+    for path in (ROOT / "posterior_gan").rglob("[!_]*.py"):
+        own = path.relative_to(ROOT / "posterior_gan").parts[0].removesuffix(".py")
+        for module, _ in imported_by(path):
+            if module.startswith("posterior_gan."):
+                assert LAYERS.index(module.split(".")[1]) <= LAYERS.index(own), (path, module)
+
+
+def test_talking_to_a_model_imports_no_training_code():
+    code = (
+        "import sys, posterior_gan.chatbot, posterior_gan.networks.lstm.files; print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True)
+    assert not re.search(r"posterior_gan\.(training|adversarial)|transformers", loaded)
+
+
 def test_no_stage_depends_on_a_part_of_an_output():
     def listed(kind):
         blocks = (stage.get("do", stage) for stage in STAGES.values())
@@ -45,6 +84,7 @@ def test_the_training_stages_need_only_what_a_gpu_host_has():
     absent = ["dvc", "spacy", "gensim", "sklearn", "scipy", "matplotlib", "typer", "requests"]
     block = f"import sys; sys.modules.update(dict.fromkeys({absent}))"
     imports = "import stages.pretrain, stages.adversarial, stages.generate"
+    imports += ", posterior_gan.networks.lstm.files"
     subprocess.run([sys.executable, "-c", f"{block}; {imports}"], cwd=ROOT, check=True)
 
 
@@ -60,6 +100,12 @@ def test_the_training_stages_need_only_what_a_gpu_host_has():
         ({"quick.triples.min_response": 99}, r"quick\.triples: min_response is above"),
         ({"systems.dp_gan.discount": 1.5}, r"systems\.dp_gan\.discount: "),
         ({"systems.posterior_gan_plus.samples": 1}, r"posterior_gan_plus\.samples: "),
+        ({"systems.dp_gan.reward": "novelt"}, "Did you mean 'novelty'"),
+        (
+            {"preset": "paper", "paper.systems.dp_gan.discont": 1},
+            r"paper\.systems\.dp_gan\.discont",
+        ),
+        ({"preset": "paper", "paper.systems.dpgan": {}}, "paper.systems: .*'dp_gan'"),
         ({"systems.human": {"reward": "pretrained"}}, "'human' is reserved"),
     ],
 )
@@ -67,7 +113,16 @@ def test_a_bad_parameter_is_named(tmp_path, change, message):
     (tmp_path / "params.yaml").write_bytes((ROOT / "params.yaml").read_bytes())
     set_params(tmp_path, change)
     with pytest.raises(UserError, match=message):
-        load_params(tmp_path / "params.yaml")
+        check_systems(load_params(tmp_path / "params.yaml"))
+
+
+def test_a_presets_own_settings_win_and_paper_has_none_that_was_tuned():
+    paper = PARAMS.model_copy(update={"preset": "paper"})
+    for name in PARAMS.paper.systems:
+        settings = load_system(paper, name)
+        assert settings.learning_rate_scale == getattr(settings, "reward_weight", 1) == 1
+    for name in ("posterior_gan", "posterior_gan_f", "posterior_gan_b"):
+        assert paper.block(name)["learning_rate_scale"] == paper.block(name)["reward_weight"] == 1
 
 
 def test_a_rate_as_dvc_writes_it_is_a_number(tmp_path):
@@ -128,7 +183,7 @@ def test_a_discriminator_may_start_from_the_generator(project, share, steps, inh
 
 def in_stage(monkeypatch, name, item, work):
     monkeypatch.setattr(sys, "argv", ["stage", item])
-    stages.run(name, work)
+    replace(importlib.import_module(f"stages.{name}").STAGE, main=work).run()
 
 
 @pytest.mark.parametrize("path", ["posterior_gan/training/likelihood.py", "params.yaml"])
@@ -150,6 +205,8 @@ def test_a_checkpoint_is_named_after_parameters_data_and_code(project, monkeypat
 
     names = [name()]
     set_params(project, {"systems.dp_gan.discount": 0.5, "checkpoint_seconds": 1})
+    for folder in ("models/pretrained/generator", "posterior_gan/networks"):
+        Path(folder, ".DS_Store").write_text("ignored by DVC")
     assert name() == names[0]
     set_params(project, {"quick.pretrain.clip": 1.0})
     names.append(name())

@@ -16,7 +16,7 @@ from posterior_gan.text.masking import mask
 from posterior_gan.text.vocabulary import END, MARKERS, START, TURN
 
 FIRST = len(MARKERS)  # Our id of the model's token 0. Its own markers are tokens like any other.
-WINDOW = 192  # The most tokens of a dialogue that are learnt as one target.
+WINDOW = 192  # The most tokens of a dialogue that are learnt in one piece, query included.
 _LONGEST_PROMPT = 2048  # Attention's cost grows with the square.
 
 Turns = list[list[int]]
@@ -70,10 +70,15 @@ class TokenCodec(Codec):
             )
         room = min(WINDOW, self._room + self._card.max_response - self._card.max_query)
         room = max(room - 2 * self._between, self._card.max_response)
-        found = list(_windows(numbers, places, queries, responses, room, self._between))
+        sources = [self._row(query, "query") for query in queries]
+        sizes = [
+            len(source) + len(turns[0]) for source, turns in zip(sources, responses, strict=True)
+        ]
+        steps = np.diff(places, prepend=0) * (np.diff(numbers, prepend=-1) == 0)
+        found = list(_windows(steps.tolist(), sizes, queries, responses, room, self._between))
         return EncodedTriples(
             np.array([numbers[first] for first, _ in found]),
-            Sequences.of(self._row(queries[first], "query") for first, _ in found),
+            Sequences.of(sources[first] for first, _ in found),
             Sequences.of(_first(target, room) for _, target in found),
             Sequences.of([] for _ in found),
         )
@@ -125,8 +130,8 @@ def _first(turns: Turns, limit: int) -> list[int]:
 
 
 def _windows(
-    dialogues: list[int],
-    places: list[int],
+    steps: list[int],
+    sizes: list[int],
     queries: list[Turns],
     responses: list[Turns],
     room: int,
@@ -134,16 +139,16 @@ def _windows(
 ) -> Iterator[tuple[int, Turns]]:
     """Runs of a dialogue's triples, as the first one's row and the turns from its response on.
 
+    `steps` has how many turns each triple is past the one before, and `sizes` its tokens alone.
     The turns alternate, from the assistant's. A turn that is no response is always the user's.
     """
-    first, target, size = 0, list(responses[0]), len(responses[0][0])
-    for row in range(1, len(dialogues)):
-        step = places[row] - places[row - 1] if dialogues[row] == dialogues[row - 1] else 0
+    first, target, size = 0, list(responses[0]), sizes[0]
+    for row, step in enumerate(steps[1:], 1):
         more = [*queries[row][-1:], *responses[row]][-step:]
         size += sum(len(turn) + between for turn in more)
         if size <= room and (step == 1 or (step == 2 and len(target) % 2)):
             target += more
         else:
             yield first, target
-            first, target, size = row, list(responses[row]), len(responses[row][0])
+            first, target, size = row, list(responses[row]), sizes[row]
     yield first, target

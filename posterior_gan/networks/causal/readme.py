@@ -23,6 +23,7 @@ def model_card(card: Card, shape: Causal) -> str:
     else:
         revision = shape.revision or PINNED.get(shape.name, "main")
         base, header["base_model"] = f"{shape.name} (revision {revision})", shape.name
+    corpus = _CORPORA.get(str(card.corpus), card.corpus)
     how = f"LoRA of rank {shape.lora}, merged into the weights" if shape.lora else "all its weights"
     game = "" if card.name == "generator" else f", and is the system `{card.name}` of that run"
     masked = (
@@ -33,7 +34,7 @@ def model_card(card: Card, shape: Causal) -> str:
 
 # {card.name}
 
-A chat model made with posterior-gan. It is {base}, fine-tuned on {_CORPORA[str(card.corpus)]}.
+A chat model made with posterior-gan. It is {base}, fine-tuned on {corpus}.
 It was trained in {how}, under preset `{card.preset}` with seed {card.seed}{game}.
 
 {masked}It can repeat what it was trained on, and has had no safety training here.

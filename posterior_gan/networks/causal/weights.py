@@ -7,8 +7,10 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 import torch
+from safetensors import SafetensorError
 from transformers import AutoModelForCausalLM
 
+from posterior_gan.common.errors import UserError
 from posterior_gan.networks.hardware import Hardware, linear
 
 _FROZEN: WeakValueDictionary[object, Any] = WeakValueDictionary()
@@ -20,9 +22,20 @@ class _Linear(torch.nn.Linear):
 
 
 def load_weights(folder: Path) -> Any:
-    return AutoModelForCausalLM.from_pretrained(
-        folder, dtype=torch.float32, use_safetensors=True, trust_remote_code=False
-    )
+    damaged = UserError(f"The weights in {folder} do not fit its config.json. Fetch them again.")
+    try:
+        model, found = AutoModelForCausalLM.from_pretrained(
+            folder,
+            dtype=torch.float32,
+            use_safetensors=True,
+            trust_remote_code=False,
+            output_loading_info=True,
+        )
+    except (RuntimeError, SafetensorError) as error:
+        raise damaged from error
+    if found["missing_keys"]:  # transformers would make them up at random.
+        raise damaged
+    return model
 
 
 def frozen(folder: Path, hardware: Hardware) -> Any:
