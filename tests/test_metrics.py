@@ -6,11 +6,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from judges import tiny_judges
 from sacrebleu.metrics import BLEU
 
 from posterior_gan.evaluation.adversary import adversarial_scores
+from posterior_gan.evaluation.judge import Judge
 from posterior_gan.evaluation.references import reference_responses
 from posterior_gan.evaluation.scores import Scores, against_references, in_context
+from posterior_gan.evaluation.similarity import greedy
 from posterior_gan.text.triples import Triple
 from posterior_gan.text.vocabulary import Vocabulary
 from posterior_gan.vectors.table import Vectors
@@ -58,6 +61,14 @@ def test_embedding_metrics():
     assert found["extrema"] == pytest.approx(1 / math.sqrt(2 * 25))  # (1, 1) and (-3, 4)
     assert found["greedy"] == pytest.approx((1 + 0.8) / 2)
     assert metrics(["a"], ["a b"])["greedy"] == pytest.approx((1 + 0.5) / 2)
+
+
+@given(SENTENCES, SENTENCES)
+def test_greedy_is_the_same_for_a_long_text_that_goes_in_blocks(response, reference):
+    first, second = (VECTORS.known(text.split()) for text in (response, reference))
+    assert greedy(np.tile(first, (300, 1)), second) == pytest.approx(
+        greedy(first, second), abs=1e-6
+    )
 
 
 def test_a_pair_with_no_known_word_scores_zero_and_still_counts():
@@ -114,3 +125,13 @@ def test_reference_rows():
     rows = reference_responses(triples, ["x", "y", "y"], seed=0)
     assert (rows["human"][0], rows["echo"][0], rows["constant"][0]) == ("true", "last", "y")
     assert sorted(rows["random"]) == ["x", "y", "y"]
+
+
+def test_the_judge_gives_an_empty_text_zero_and_skips_an_empty_reference(tmp_path):
+    judge = Judge(tiny_judges(tmp_path, "tea jam")[0], "cpu")
+    tea, jam, empty, again = judge.embed(["tea", "jam", " ", "tea"])
+    assert (tea @ again, tea @ empty) == pytest.approx((1, 0))
+    found = judge.closest(
+        ["tea", "tea", "", "tea"], [["jam", "", "jam", ""], ["tea", "jam", "", ""]]
+    )
+    assert found == pytest.approx([1, tea @ jam, 0, 0], abs=1e-5)
