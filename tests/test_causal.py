@@ -184,7 +184,7 @@ ROWS = st.lists(st.integers(0, 3), max_size=90)
 @given(st.lists(st.tuples(ROWS.filter(bool), ROWS.filter(bool), ROWS.filter(bool)), min_size=1))
 def test_each_packed_token_sees_its_own_prompt_and_target_in_order(groups):
     prompts, targets = [each[0] for each in groups], [t for each in groups for t in each[1:]]
-    packed = packing.pack(prompts, targets)
+    packed = packing.pack([(each[0], each[1:]) for each in groups])
     for number, target in enumerate(targets):
         row, place = divmod(packed.predictors[number][-1], packed.tokens.shape[1])
         seen = np.isin(

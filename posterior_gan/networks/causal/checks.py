@@ -8,8 +8,8 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
 from posterior_gan.common.errors import UserError
-from posterior_gan.networks.causal.codec import FIRST
 from posterior_gan.networks.causal.network import CausalLm
+from posterior_gan.networks.causal.scoring import can_pack
 from posterior_gan.networks.hardware import Hardware
 
 # For each weight. Training keeps it, its gradient, Adam's two moments, its best value so far and
@@ -52,26 +52,11 @@ def check_memory(name: str, config: Any, hardware: Hardware, use: str) -> None:
         )
 
 
-@torch.no_grad()
 def check_packing(name: str, network: CausalLm) -> None:
-    """Recurrent layers ignore an attention mask, and some models bend their logits."""
-    first, second = (
-        [t + FIRST for t in ids] for ids in network.template.tokens(["Tea?", "No, jam"])
-    )
-    size = min(len(first), len(second))
-    prompts = network.encode(network.tensor([first]))
-    targets = network.tensor([first[:size], second[:size]])
-    problem = UserError(
-        f"{name} gives other probabilities when replies share their query in one sequence, as "
-        "they do here. Choose a model whose layers all use attention, with plain logits."
-    )
-    try:
-        packed = network.log_probs(prompts, targets)
-    except (RuntimeError, TypeError, ValueError) as error:
-        raise problem from error
-    whole = torch.cat([network.tensor(prompts.tokens * 2), targets - FIRST], 1)
+    (probe,) = network.template.tokens(["Hello there, how are you?"])
     with network.autocast():
-        logits = network.model(whole).logits[:, -size - 1 : -1].float()
-    plain = logits.log_softmax(2).gather(2, whole[:, -size:, None])[:, :, 0]
-    if (packed - plain).abs().max() > (0.5 if network.use_bfloat16 else 0.01):
-        raise problem
+        if not can_pack(network.model, probe):
+            raise UserError(
+                f"{name} gives other probabilities when replies share their query in one sequence, "
+                "as they do here. Choose a model whose layers all use attention, with plain logits."
+            )

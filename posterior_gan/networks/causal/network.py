@@ -1,21 +1,16 @@
 """A causal language model behind the protocol. Our ids become the model's own here alone."""
 
-import inspect
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 from transformers import DynamicCache
 
+from posterior_gan.networks.causal import scoring
 from posterior_gan.networks.causal.codec import FIRST
-from posterior_gan.networks.causal.packing import pack
 from posterior_gan.networks.causal.template import ASSISTANT, USER, Template, other
 from posterior_gan.networks.hardware import linear
-from posterior_gan.networks.output import token_log_probs
 from posterior_gan.networks.protocol import Network, Role
 from posterior_gan.text.vocabulary import END, PAD, START, TURN
 
@@ -57,62 +52,17 @@ class CausalLm(Network):
         dropout: bool = False,
     ) -> Tensor:
         targets, scored = zip(*map(self._target, target.tolist()), strict=True)
-        packed = pack(memory.tokens, list(targets))
-        tokens, positions, segments, parents = map(self.tensor, packed[:4])
-        places = np.concatenate(
-            [all_[at] for all_, at in zip(packed.predictors, scored, strict=True)]
-        )
-        wanted = [ids[at] for ids, each in zip(targets, scored, strict=True) for at in each]
-
-        seen = segments[:, None]
-        sees = ((seen == 0) | (seen == segments[:, :, None]) | (seen == parents[:, :, None])).tril()
-        with self.autocast(), self._fastest_attention():
-            states = self.states(tokens, positions, torch.where(sees, 0.0, -torch.inf)[:, None])
-            features = states.flatten(0, 1).index_select(0, self.tensor(places))
-            weight, bias = self.output_layer()
-            if temperature is not None:
-                features, bias = features / temperature, (bias + self.never_said) / temperature
-            values = token_log_probs(features, weight, bias, self.tensor(wanted))
+        each = len(targets) // len(memory.tokens)
+        groups = [(ids, targets[at * each :][:each]) for at, ids in enumerate(memory.tokens)]
+        unsaid = 0.0 if temperature is None else self.never_said
+        with self.autocast():
+            values = scoring.log_probs(self.model, groups, scored, temperature or 1.0, unsaid)
         return values.new_zeros(target.shape).masked_scatter(target != PAD, values)
 
     def start_decoding(
         self, memory: Prompts, rows: int, prefix: Tensor | None = None
     ) -> "_Decoder":
         return _Decoder(self, memory, rows, prefix)
-
-    def states(self, tokens: Tensor, positions: Tensor, mask: Tensor, cache: Any = None) -> Tensor:
-        """The last layer's states: [rows, tokens] -> [rows, tokens, width]."""
-        body = self.model.base_model
-        # Before 5.27, which a GPU host may lack, transformers had another name for the cache.
-        name = (
-            "cache" if "cache" in inspect.signature(body.forward).parameters else "past_key_values"
-        )
-        return body(
-            # In float32 even from frozen bfloat16 weights, so that all roles round alike.
-            inputs_embeds=self.model.get_input_embeddings()(tokens).float(),
-            position_ids=positions,
-            attention_mask=mask,
-            use_cache=cache is not None,
-            **{name: cache},
-        ).last_hidden_state
-
-    def output_layer(self) -> tuple[Tensor, Tensor]:
-        layer = self.model.get_output_embeddings()
-        return layer.weight, torch.zeros_like(self.never_said) if layer.bias is None else layer.bias
-
-    def tensor(self, values: Any) -> Tensor:
-        return torch.as_tensor(values, dtype=torch.long).to(self.device, non_blocking=True)
-
-    @contextmanager
-    def _fastest_attention(self) -> Iterator[None]:
-        """On a CPU, the fused kernel gains nothing from bfloat16, and plain products do."""
-        usual = self.model.config._attn_implementation
-        if self.use_bfloat16 and self.device.type == "cpu":
-            self.model.config._attn_implementation = "eager"
-        try:
-            yield
-        finally:
-            self.model.config._attn_implementation = usual
 
     def _prompt(self, row: list[int]) -> list[int]:
         system: list[int] = []
@@ -157,7 +107,9 @@ class _Decoder:
         self._network = network
         self._cache: Any = DynamicCache(config=network.model.config)
         longest = max(map(len, memory.tokens))
-        tokens = network.tensor([[-1] * (longest - len(ids)) + ids for ids in memory.tokens])
+        tokens = scoring.tensor(
+            network.model, [[-1] * (longest - len(ids)) + ids for ids in memory.tokens]
+        )
         self._mask = tokens >= 0
         self._states = self._run(tokens.clamp_min(0))
         self._next: Tensor | None = None
@@ -165,7 +117,7 @@ class _Decoder:
             self.keep(torch.arange(rows, device=network.device) // (rows // len(tokens)))
         self._next = prefix
 
-        self._weight, bias = network.output_layer()
+        self._weight, bias = scoring.output_layer(network.model)
         self._bias = bias + network.never_said
 
     def logits(self) -> Tensor:
@@ -190,4 +142,6 @@ class _Decoder:
 
     def _run(self, tokens: Tensor) -> Tensor:
         positions = (self._mask.cumsum(1) - 1).clamp_min(0)[:, -tokens.shape[1] :]
-        return self._network.states(tokens, positions, self._mask, self._cache)[:, -1]
+        return scoring.states(self._network.model, tokens, positions, self._mask, self._cache)[
+            :, -1
+        ]

@@ -4,14 +4,17 @@ A row holds the start that all prompts share, and then several prompts, each wit
 A token sees that start, its own prompt and its own target, and positions count along that path.
 """
 
-from collections.abc import Iterator
-from itertools import takewhile
+from collections.abc import Iterator, Sequence
+from itertools import count, takewhile
 from typing import NamedTuple
 
 import numpy as np
 
 _BALANCED_WIDTH = 1000  # About where attention costs as much as the rest of a small model.
 _LONGEST_GROUP = 384  # With more targets than fit in this, their prompt is run again.
+
+Ids = Sequence[int]
+Group = tuple[Ids, Sequence[Ids]]  # A prompt, and its targets.
 
 
 class Packed(NamedTuple):
@@ -24,26 +27,26 @@ class Packed(NamedTuple):
     predictors: list[np.ndarray]
 
 
-def pack(prompts: list[list[int]], targets: list[list[int]]) -> Packed:
-    """`targets` has as many for each prompt, those of one prompt next to each other."""
-    columns = zip(*(prompt[:-1] for prompt in prompts), strict=False)
+def pack(given: Sequence[Group]) -> Packed:
+    targets = [target for _, members in given for target in members]
+    columns = zip(*(prompt[:-1] for prompt, _ in given), strict=False)
     shared = [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
-    groups = sorted(_groups(prompts, targets, len(shared)), key=lambda group: -group[0])
+    groups = sorted(_groups(given, len(shared)), key=lambda group: -group[0])
     sizes = [size for size, _, _ in groups]
     most = min(sum(sizes) // max(sizes[0], 64) + 1, len(sizes))
-    tries = (_deal(sizes, count, len(shared)) for count in range(max(most - 4, 1), most + 1))
-    count, width, starts = min(tries, key=lambda t: t[0] * t[1] * (_BALANCED_WIDTH + t[1]))
+    tries = (_deal(sizes, rows, len(shared)) for rows in range(max(most - 4, 1), most + 1))
+    rows, width, starts = min(tries, key=lambda t: t[0] * t[1] * (_BALANCED_WIDTH + t[1]))
 
-    layout = np.zeros((4, count, width), np.int64)
+    layout = np.zeros((4, rows, width), np.int64)
     layout[2:] = -1  # Padding sees the shared start and other padding.
 
-    def put(row: int, at: int, tokens: list[int], position: int, segment: int, parent: int) -> int:
+    def put(row: int, at: int, tokens: Ids, position: int, segment: int, parent: int) -> int:
         span = layout[:, row, at : at + len(tokens)]
         span[0], span[1] = tokens, np.arange(position, position + len(tokens))
         span[2], span[3] = segment, parent
         return at + len(tokens)
 
-    for row in range(count):
+    for row in range(rows):
         put(row, 0, shared, 0, 0, 0)
     predictors = [np.empty(0, np.int64)] * len(targets)
     for number, ((_, prompt, members), (row, at)) in enumerate(zip(groups, starts, strict=True)):
@@ -57,27 +60,25 @@ def pack(prompts: list[list[int]], targets: list[list[int]]) -> Packed:
     return Packed(layout[0], layout[1], layout[2], layout[3], predictors)
 
 
-def _deal(sizes: list[int], count: int, shared: int) -> tuple[int, int, list[tuple[int, int]]]:
-    """Give each group to the emptiest of `count` rows: -> count, width, and where each starts."""
-    loads, starts = [shared] * count, []
+def _deal(sizes: list[int], rows: int, shared: int) -> tuple[int, int, list[tuple[int, int]]]:
+    """Give each group to the emptiest of the `rows`: -> rows, width, and where each starts."""
+    loads, starts = [shared] * rows, []
     for size in sizes:
         row = loads.index(min(loads))
         starts.append((row, loads[row]))
         loads[row] += size
-    return count, max(loads), starts
+    return rows, max(loads), starts
 
 
-def _groups(
-    prompts: list[list[int]], targets: list[list[int]], shared: int
-) -> Iterator[tuple[int, list[int], list[int]]]:
+def _groups(given: Sequence[Group], shared: int) -> Iterator[tuple[int, Ids, list[int]]]:
     """Each group's size, its prompt, and the numbers of its targets."""
-    each = len(targets) // len(prompts)
-    for number, prompt in enumerate(prompts):
+    numbers = count()
+    for prompt, targets in given:
         size, members = 0, list[int]()
-        for member in range(number * each, (number + 1) * each):
+        for target in targets:
             if size > max(_LONGEST_GROUP, len(prompt)):
                 yield size + len(prompt) - shared, prompt, members
                 size, members = 0, []
-            size += len(targets[member][:-1])
-            members.append(member)
+            size += len(target[:-1])
+            members.append(next(numbers))
         yield size + len(prompt) - shared, prompt, members
