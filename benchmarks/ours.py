@@ -28,7 +28,7 @@ from posterior_gan.training.likelihood import likelihood_step
 
 class Contender:
     def __init__(self, task: str, plain: bool, layers: int) -> None:
-        self.plain, self.params = plain, load_params()
+        self.plain, self.params = plain, load_params(overrides={"preset": "paper"})
         # Against the peers the precision is equal. The plain loop is float32 by definition.
         precision = "auto" if task in self.params.systems else "float32"
         self.hardware = Hardware(DEVICE, False) if plain else choose_hardware("auto", precision)

@@ -1,4 +1,7 @@
-"""`make bench`: training and decoding at the paper's size, beside Joey NMT, eole and plain code."""
+"""`make bench`: training and decoding, beside TRL, transformers, Joey NMT, eole and plain code.
+
+`python -m benchmarks.speed lm` or `lstm` times one kind of network.
+"""
 
 import json
 import statistics
@@ -42,7 +45,7 @@ class Row:
 
     task: str
     name: str
-    layers: int
+    size: str
     command: list[str]
     speeds: list[float] = field(default_factory=list)
     peak: float = 0
@@ -58,39 +61,72 @@ class Row:
         self.peak = max(self.peak, result["peak_mb"])
 
     def cells(self) -> list[str]:
-        label = [self.task, self.name, f"2+{self.layers}"]
+        label = [self.task, self.name, self.size]
         if not self.speeds:
-            return [*label, "failed", "", ""]
+            return [*label, "not measured", "", ""]
         spread = f"{min(self.speeds):.0f} to {max(self.speeds):.0f}" if self.speeds[1:] else ""
         return [*label, f"{statistics.median(self.speeds):.1f}", spread, f"{self.peak:.0f}"]
 
 
-def main() -> None:
-    workload.prepare()
-    pairs = {
-        task: [
-            (ours(task, "fast", layers), peer(task, name)) for name, (*_, layers) in _PEERS.items()
-        ]
-        for task in ("likelihood", "decoding")
+Comparisons = dict[str, list[tuple[Row, Row]]]  # For each ratio, ours and a rival.
+
+
+def main(kinds: list[str]) -> None:
+    compared: Comparisons = {}
+    if "lm" in kinds:
+        workload.prepare_lm(workload.dailydialog("lm"))
+        compared |= against_hugging_face()
+        measure(compared)
+    if "lstm" in kinds:
+        workload.prepare_lstm(workload.dailydialog("paper"))
+        peers = {
+            task: [
+                (ours(task, "fast", each[-1]), peer(task, name)) for name, each in _PEERS.items()
+            ]
+            for task in ("likelihood", "decoding")
+        }
+        measure(peers, _ROUNDS)
+        measure(plain := against_plain_code())
+        compared |= peers | plain
+    print(summary(compared))
+
+
+def against_hugging_face() -> Comparisons:
+    def row(task: str, name: str, module: str) -> Row:
+        return Row(task, name, "135M", [sys.executable, "-m", f"benchmarks.{module}", task])
+
+    rivals = {
+        "lm_reward": "TRL GRPOTrainer",
+        "lm_likelihood": "TRL SFTTrainer",
+        "lm_decoding": "transformers generate",
     }
-    repeated = [row for each in pairs.values() for pair in each for row in pair]
-    games = [
-        (ours(task, "fast"), ours(task, "plain"))
-        for task in ("posterior_gan", "posterior_gan_plus")
-    ]
-    once = [*(ours(task, "plain") for task in pairs), *(row for pair in games for row in pair)]
-    for row in repeated * _ROUNDS + once:
+    return {
+        task: [(row(task, "posterior-gan", "lm"), row(task, name, "peers.hugging_face"))]
+        for task, name in rivals.items()
+    }
+
+
+def against_plain_code() -> Comparisons:
+    tasks = {"adversarial": "posterior_gan", "adversarial_plus": "posterior_gan_plus"}
+    tasks |= {f"{task}_against_plain": task for task in ("likelihood", "decoding")}
+    return {ratio: [(ours(task, "fast"), ours(task, "plain"))] for ratio, task in tasks.items()}
+
+
+def measure(compared: Comparisons, rounds: int = 1) -> None:
+    for row in _rows(compared) * rounds:
         row.measure()
 
-    rows = sorted(repeated + once, key=lambda row: row.task)
-    header = ["task", "contender", "layers", "a second", "range", "peak MB"]
-    print(f"{choose_hardware('auto', 'auto')}\n\n{markdown([header, *map(Row.cells, rows)])}\n")
-    compared = {
-        "likelihood": pairs["likelihood"],
-        "adversarial": games[:1],
-        "decoding": pairs["decoding"],
-    }
-    print(json.dumps({task: least_lead(each) for task, each in compared.items()}))
+
+def summary(compared: Comparisons) -> str:
+    """The hardware, a table, and last a line of JSON with the ratios."""
+    header = ["task", "contender", "model", "a second", "range", "peak MB"]
+    table = markdown([header, *map(Row.cells, _rows(compared))])
+    ratios = {ratio: least_lead(pairs) for ratio, pairs in compared.items()}
+    return f"{choose_hardware('auto', 'auto')}\n\n{table}\n\n{json.dumps(ratios)}"
+
+
+def _rows(compared: Comparisons) -> list[Row]:
+    return [row for pairs in compared.values() for pair in pairs for row in pair]
 
 
 def least_lead(pairs: list[tuple[Row, Row]]) -> float | None:
@@ -105,13 +141,13 @@ def least_lead(pairs: list[tuple[Row, Row]]) -> float | None:
 
 def ours(task: str, way: str, layers: int = 4) -> Row:
     command = [sys.executable, "-m", "benchmarks.ours", task, way, str(layers)]
-    return Row(task, "posterior-gan" if way == "fast" else "plain", layers, command)
+    return Row(task, "posterior-gan" if way == "fast" else "plain", f"2+{layers}", command)
 
 
 def peer(task: str, name: str) -> Row:
     package, needs, driver, layers = _PEERS[name]
     python = str(install(package, needs))
-    return Row(task, name, layers, [python, "-m", f"benchmarks.peers.{driver}", task])
+    return Row(task, name, f"2+{layers}", [python, "-m", f"benchmarks.peers.{driver}", task])
 
 
 def install(package: str, needs: str) -> Path:
@@ -129,4 +165,4 @@ def install(package: str, needs: str) -> Path:
 
 if __name__ == "__main__":
     with plain_errors():
-        main()
+        main(sys.argv[1:] or ["lm", "lstm"])

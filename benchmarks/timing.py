@@ -12,6 +12,9 @@ WORK = Path("build/bench")
 BATCH, WIDTH = 64, 256
 WARMUP, STEPS = 2, 16
 DECODING_BATCH, REPLY_WORDS = 256, 15
+LM_DATA = WORK / "lm"
+LM = LM_DATA / "model"
+QUERIES, SAMPLES, NEW_TOKENS, TEMPERATURE, LM_STEPS, DIALOGUES = 8, 4, 32, 0.8, 3, 6
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
@@ -25,24 +28,28 @@ def now() -> float:
     return time.perf_counter()
 
 
-def time_steps(step: Callable[[int], object], steps: int = STEPS, warmup: int = WARMUP) -> None:
+def time_steps(
+    step: Callable[[int], object], steps: int = STEPS, warmup: int = WARMUP, items: float = BATCH
+) -> None:
     for number in range(warmup):
         step(number)
     start = now()
     for number in range(warmup, warmup + steps):
         step(number)
-    report(steps * BATCH, now() - start)
+    report(steps * items, now() - start)
 
 
-def time_decoding(decode: Callable[[list[str]], object]) -> None:
-    queries = lines("queries")
-    decode(queries[:BATCH])
+def time_decoding(
+    decode: Callable[[list], object], queries: list | None = None, warmup: int = BATCH
+) -> None:
+    queries = queries or lines("queries")
+    decode(queries[:warmup])
     start = now()
     decode(queries)
     report(len(queries), now() - start)
 
 
-def report(items: int, seconds: float) -> None:
+def report(items: float, seconds: float) -> None:
     if DEVICE.type == "cuda":
         peak = torch.cuda.max_memory_allocated() / 2**20
     else:

@@ -1,27 +1,70 @@
-"""The benchmark's data: the paper's triples, and batches that stand for a whole epoch of them."""
+"""The benchmark's data: triples, and batches that stand for a whole epoch of them."""
 
 import numpy as np
+import torch
 
-from benchmarks.timing import BATCH, STEPS, WARMUP, WORK
-from posterior_gan.common.files import write_text
-from posterior_gan.corpus.cutting import cut_triples
-from posterior_gan.corpus.public import read_dailydialog
-from posterior_gan.corpus.split import divide
+from benchmarks import timing
+from benchmarks.timing import BATCH, LM, LM_DATA, STEPS, WARMUP, WORK
+from posterior_gan.common.files import write_json, write_text
 from posterior_gan.networks.card import Card
+from posterior_gan.networks.folder import TrainedModel
+from posterior_gan.networks.hardware import CPU
 from posterior_gan.networks.lstm.codec import WordCodec
 from posterior_gan.params import load_params
+from posterior_gan.params.schema import Causal
 from posterior_gan.text.encoded import EncodedTriples
-from posterior_gan.text.tokens import Tokeniser
-from posterior_gan.text.triples import distinct_turns, write_triples
+from posterior_gan.text.triples import Triple, distinct_turns, write_triples
 from posterior_gan.text.vocabulary import Vocabulary
 
+Splits = dict[str, list[Triple]]
 
-def prepare() -> None:
-    """Write the triples, and for the peers, as text, batches with the least padding there is."""
-    params = load_params()
-    settings = params.paper.triples
+
+def dailydialog(preset: str) -> Splits:
+    # Imported here because a GPU host, which makes its own text, lacks their libraries.
+    from posterior_gan.corpus.cutting import cut_triples
+    from posterior_gan.corpus.public import read_dailydialog
+    from posterior_gan.corpus.split import divide
+    from posterior_gan.text.tokens import Tokeniser
+
+    params = load_params(overrides={"preset": preset, "corpus": "dailydialog"})
+    settings = params.chosen.triples
     found = cut_triples(read_dailydialog(), Tokeniser(params.tokens), settings)
-    splits = divide(found, settings.split_by, settings.sizes, seed=0).splits
+    return divide(found, settings.split_by, params.sizes, seed=0).splits
+
+
+def prepare_lm(splits: Splits, name: str | None = None) -> None:
+    """Save the model with its chat template, and write the same text for it and for the peers."""
+    card = Card.of(load_params(overrides={"preset": "lm"}), "generator", "")
+    card.max_response, card.max_query = timing.NEW_TOKENS, 512  # The peers cut no query.
+    card.shape = Causal(name=name, revision=None, lora=None) if name else card.shape
+    model = TrainedModel.new(card, CPU, None, trains=False)
+    model.save(LM)
+
+    random = np.random.default_rng(0)
+    valid = [splits["valid"][row] for row in random.permutation(len(splits["valid"]))]
+    write_json(LM_DATA / "queries.json", [triple.query_text for triple in valid[:256]])
+    write_triples(valid[: timing.QUERIES * (1 + timing.LM_STEPS)], LM_DATA / "reward.parquet")
+
+    # Whole dialogues, up to a number of pieces that fills four batches.
+    path, wanted = LM_DATA / "likelihood.parquet", 4 * timing.DIALOGUES
+    for count in range(400, 0, -1):
+        write_triples(splits["train"][:count], path)
+        if len(examples := model.codec.read_examples(path)) <= wanted:
+            break
+    pieces: dict[str, list[list[int]]] = {"ids": [], "learnt": []}
+    for rows in np.arange(len(examples))[:, None]:
+        source = torch.from_numpy(examples.query.padded(rows))
+        (prompt,) = model.network.encode(source).tokens  # type: ignore[attr-defined]
+        ids, scored = model.network.target(examples.response.padded(rows)[0].tolist())  # type: ignore[operator]
+        pieces["ids"].append(prompt + ids)
+        pieces["learnt"].append([0] * len(prompt) + [int(at in scored) for at in range(len(ids))])
+    write_json(LM_DATA / "pieces.json", pieces)
+
+
+def prepare_lstm(splits: Splits) -> None:
+    """Write the triples, and for the peers, as text, batches with the least padding there is."""
+    params = load_params(overrides={"preset": "paper"})
+    settings = params.paper.triples
     train = splits["train"]
     vocabulary = Vocabulary.commonest(distinct_turns(train), settings.sizes.vocabulary)
     write_triples(train, WORK / "train.parquet")

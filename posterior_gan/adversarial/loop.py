@@ -110,16 +110,22 @@ class AdversarialTrainer:
     def update(self, batch: Batch, rate: float, sample: Sample | None = None) -> Measures:
         """One optimiser step: teacher forcing on `batch`, and `sample`'s policy gradient."""
         measures: Measures = {}
-        weights = self.reward.teacher_weights(batch) if self.reward else 1.0
 
         def loss() -> Tensor:
-            surprises = nll(self.generator, batch.query, batch.response, dropout=True)
-            teacher = (weights * surprises).sum() / self.teacher_words
-            measures["teacher_loss"] = total(teacher)
-            policy = self.policy_loss(sample, measures) if sample else 0.0
-            return self.system.teacher_weight * teacher + policy
+            weight = self.system.teacher_weight
+            if sample and not weight:
+                return self.policy_loss(sample, measures)
+            teacher = weight * self.teacher_loss(batch, measures)
+            return teacher + self.policy_loss(sample, measures) if sample else teacher
 
         return self.learner.step(loss, rate) | measures
+
+    def teacher_loss(self, batch: Batch, measures: Measures) -> Tensor:
+        weights = self.reward.teacher_weights(batch) if self.reward else 1.0
+        surprises = nll(self.generator, batch.query, batch.response, dropout=True)
+        loss = (weights * surprises).sum() / self.teacher_words
+        measures["teacher_loss"] = total(loss)
+        return loss
 
     def policy_loss(self, sample: Sample, measures: Measures) -> Tensor:
         """REINFORCE on the sampled words, and likelihood on those that the curriculum gave."""

@@ -90,9 +90,16 @@ class PlusReward(Reward):
 
     def advantages(self, sample: Sample) -> tuple[Tensor, Measures]:
         settings, words, group = self.settings, sample.words, sample.per_query
-        r1 = forward_reward(self.forward, words, sample.batch.future, settings.surprise_cap)
-        evidence = self._evidence(words, sample.batch, settings.evidence_clip)
-        loops, kl = repeated_bigrams(words), self._kl(sample)
+        # A part of weight 0 costs no pass of its network.
+        evidence = kl = torch.zeros_like(sample.log_probs)
+        r1 = evidence[:, 0]
+        if settings.forward_weight:
+            r1 = forward_reward(self.forward, words, sample.batch.future, settings.surprise_cap)
+        if settings.backward_weight or settings.word_weight:
+            evidence = self._evidence(words, sample.batch, settings.evidence_clip)
+        if settings.drift_penalty:
+            kl = self._kl(sample)
+        loops = repeated_bigrams(words)
         repeats = loops.any(1).float()
         of_response = (
             settings.forward_weight * standardise_within(r1, group)

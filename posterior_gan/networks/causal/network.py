@@ -51,7 +51,7 @@ class CausalLm(Network):
         temperature: float | None = None,
         dropout: bool = False,
     ) -> Tensor:
-        targets, scored = zip(*map(self._target, target.tolist()), strict=True)
+        targets, scored = zip(*map(self.target, target.tolist()), strict=True)
         each = len(targets) // len(memory.tokens)
         groups = [(ids, targets[at * each :][:each]) for at, ids in enumerate(memory.tokens)]
         unsaid = 0.0 if temperature is None else self.never_said
@@ -76,7 +76,7 @@ class CausalLm(Network):
                 turns[-1].append(each - FIRST)
         return self.template.prompt(turns, self._last_speaker, system)
 
-    def _target(self, row: list[int]) -> tuple[list[int], list[int]]:
+    def target(self, row: list[int]) -> tuple[list[int], list[int]]:
         """The model's ids, and which of them stand for the row's. The template's others do not."""
         ids: list[int] = []
         scored, role = [], other(self._last_speaker)

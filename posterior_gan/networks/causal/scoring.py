@@ -1,0 +1,94 @@
+"""Run a transformers model over packed prompts and targets, in its own ids."""
+
+import inspect
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from posterior_gan.networks.causal.packing import Group, Ids, pack
+from posterior_gan.networks.output import token_log_probs
+
+
+def log_probs(
+    model: Any,
+    groups: Sequence[Group],
+    scored: Sequence[list[int]] | None = None,
+    temperature: float = 1.0,
+    extra_bias: Tensor | float = 0.0,
+) -> Tensor:
+    """log p of every target's tokens, or of its `scored` ones, one after another: -> [tokens]."""
+    packed = pack(groups)
+    targets = [target for _, members in groups for target in members]
+    scored = scored or [list(range(len(target))) for target in targets]
+    places = np.concatenate([all_[at] for all_, at in zip(packed.predictors, scored, strict=True)])
+    wanted = [ids[at] for ids, each in zip(targets, scored, strict=True) for at in each]
+
+    tokens, positions, segments, parents = (tensor(model, each) for each in packed[:4])
+    seen = segments[:, None]
+    sees = ((seen == 0) | (seen == segments[:, :, None]) | (seen == parents[:, :, None])).tril()
+    with _fastest_attention(model):
+        found = states(model, tokens, positions, torch.where(sees, 0.0, -torch.inf)[:, None])
+    features = found.flatten(0, 1).index_select(0, tensor(model, places)) / temperature
+    weight, bias = output_layer(model)
+    return token_log_probs(
+        features, weight, (bias + extra_bias) / temperature, tensor(model, wanted)
+    )
+
+
+def states(
+    model: Any, tokens: Tensor, positions: Tensor, mask: Tensor, cache: Any = None
+) -> Tensor:
+    """The last layer's states: [rows, tokens] -> [rows, tokens, width]."""
+    body = model.base_model
+    # Older releases of transformers, such as a GPU host may have, call the cache otherwise.
+    name = "cache" if "cache" in inspect.signature(body.forward).parameters else "past_key_values"
+    return body(
+        # In float32 even from frozen bfloat16 weights, so that all roles round alike.
+        inputs_embeds=model.get_input_embeddings()(tokens).float(),
+        position_ids=positions,
+        attention_mask=mask,
+        use_cache=cache is not None,
+        **{name: cache},
+    ).last_hidden_state
+
+
+def output_layer(model: Any) -> tuple[Tensor, Tensor]:
+    layer = model.get_output_embeddings()
+    none = torch.zeros(len(layer.weight), device=model.device)
+    return layer.weight, none if layer.bias is None else layer.bias
+
+
+def tensor(model: Any, values: Any) -> Tensor:
+    return torch.as_tensor(values, dtype=torch.long).to(model.device, non_blocking=True)
+
+
+@torch.no_grad()
+def can_pack(model: Any, probe: Ids) -> bool:
+    """Whether `probe` gets the same in a pack as alone.
+
+    Recurrent layers ignore an attention mask, and some models bend their logits.
+    """
+    ids = tensor(model, probe)
+    alone = model(ids[None]).logits[0, :-1].float().log_softmax(1).gather(1, ids[1:, None])
+    try:
+        packed = log_probs(model, [(probe[:1], [probe[1:]] * 2)])
+    except (RuntimeError, TypeError, ValueError):  # It takes no such mask.
+        return False
+    rounding = 0.5 if torch.is_autocast_enabled(model.device.type) else 0.01
+    return bool((packed.view(2, -1) - alone.T).abs().max() < rounding)
+
+
+@contextmanager
+def _fastest_attention(model: Any) -> Iterator[None]:
+    """On a CPU, the fused kernel gains nothing from bfloat16, and plain products do."""
+    usual = model.config._attn_implementation
+    if model.device.type == "cpu" and torch.is_autocast_enabled("cpu"):
+        model.config._attn_implementation = "eager"
+    try:
+        yield
+    finally:
+        model.config._attn_implementation = usual
