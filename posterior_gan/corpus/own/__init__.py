@@ -3,6 +3,7 @@
 Each format becomes a `table.Table` of messages, which `dialogues` groups, orders and checks.
 """
 
+import gc
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -20,10 +21,10 @@ _LITTER = ("._", "~$", ".~lock.")  # What macOS, Excel and LibreOffice leave bes
 
 
 def read_file(path: Path, reading: Reading, pause: float) -> list[Dialogue]:
-    tables = file_tables(path, pause, reading, asked_for=True)
-    if tables is None:
+    found = _read(path, reading, pause, asked_for=True)
+    if found is None:
         raise UserError(f"{path} is not in a format that can be read. Save it as {FORMATS}.")
-    return _dialogues(tables, reading, str(path))
+    return found
 
 
 def read_typed(content: bytes, reading: Reading, pause: float) -> list[Dialogue]:
@@ -38,26 +39,7 @@ def read_files(
     """Every dialogue in the files of a folder, some of which may be strays."""
     speakers: set[str] = set()
     for path in paths:
-        reading = Reading(settings, skipped)
-        litter = path.name.startswith(_LITTER)
-        tables = None if litter else file_tables(path, pause, reading, asked_for=False)
-        if tables is None:
-            say(f"Skipping {path}. If it holds conversations, rename it or save it as {FORMATS}.")
-            skipped["stray files"] += 1
-            continue
-        try:
-            dialogues = _dialogues(tables, reading, str(path))
-        except OneSided as error:  # With a file a ticket, some tickets had no answer.
-            say(f"Skipping {error}")
-            skipped["files in which nobody answers"] += 1
-            continue
-        if not (
-            settings.encoding or (reading.encoding or "utf").lower().startswith(("utf", "ascii"))
-        ):
-            say(f"{path} was read as {reading.encoding}. If that is wrong, set own.encoding.")
-        if not dialogues:
-            say(f"{path} has no dialogue")
-            skipped["files without a dialogue"] += 1
+        dialogues = _read_or_skip(path, Reading(settings, skipped), pause)
         speakers.update(name.casefold() for each in dialogues for name in each.speakers or ())
         yield from dialogues
     for name in settings.responders:
@@ -66,6 +48,38 @@ def read_files(
                 f"own.responder: no speaker is called {name!r}. "
                 "`posterior-gan inspect FILE` lists a file's speakers."
             )
+
+
+def _read_or_skip(path: Path, reading: Reading, pause: float) -> list[Dialogue]:
+    litter = path.name.startswith(_LITTER)
+    try:
+        found = None if litter else _read(path, reading, pause, asked_for=False)
+    except OneSided as error:  # With a file a ticket, some tickets had no answer.
+        say(f"Skipping {error}")
+        reading.skipped["files in which nobody answers"] += 1
+        return []
+    guessed = None if reading.settings.encoding else reading.encoding
+    if found is None:
+        say(f"Skipping {path}. If it holds conversations, rename it or save it as {FORMATS}.")
+        reading.skipped["stray files"] += 1
+    elif not found:
+        say(f"{path} has no dialogue")
+        reading.skipped["files without a dialogue"] += 1
+    elif guessed and not guessed.lower().startswith(("utf", "ascii")):
+        say(f"{path} was read as {guessed}. If that is wrong, set own.encoding.")
+    return found or []
+
+
+def _read(path: Path, reading: Reading, pause: float, asked_for: bool) -> list[Dialogue] | None:
+    # Reading makes many objects and no cycles, and the collector would go over them all many times.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        tables = file_tables(path, pause, reading, asked_for)
+        return None if tables is None else _dialogues(tables, reading, str(path))
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _dialogues(tables: Iterable[Table], reading: Reading, file: str | None) -> list[Dialogue]:

@@ -91,11 +91,11 @@ def count_recognised(header: list[str], settings: Own) -> int:
 
 
 @lru_cache(maxsize=256)
-def find_columns(header: tuple[str, ...], settings: Own) -> Columns:
+def find_columns(header: tuple[str, ...], settings: Own, exchanges: bool = True) -> Columns:
     """Raises UserError, for the caller to say where, if two columns could hold the text."""
     texts = next(iter(_ranked(header, "text", settings)), ())
     found = {"text": texts[0]} if texts else {}
-    if exchange := _exchange(header, found.get("text"), settings):
+    if exchanges and (exchange := _exchange(header, found.get("text"), settings)):
         found["text"], found["reply"] = exchange
     elif len(texts) > 1:
         both = " and ".join(header[place] for place in texts)

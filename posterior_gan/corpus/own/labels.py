@@ -13,15 +13,15 @@ END_OF_TURN = "__eou__"
 _DATE = r"\d{1,4}[./-]\d{1,2}[./-]\d{1,4}"
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d)?(?:[.,]\d{1,6})?(?:\s?[AaPp]\.?[Mm]\b\.?|Z| ?UTC)?"
 _TIME = rf"[\[(]?(?:{_DATE},?[ T])?{_CLOCK}[\])]?"
-_WORD = r"[^\W_][\w'’@.&/#-]{0,30}"
-_NAME = rf"(?P<name>(?!\d+\b){_WORD}(?:,? {_WORD}){{0,3}}?)"
+_IN_WORD = r"""[^\s:：,，。!?！？"“”()<>\[\]{}*|=;]"""  # Not \w, which leaves out accents and emoji.
+_NAME = rf"(?P<name>(?!\d+\b)[^\W_]{_IN_WORD}{{0,30}}(?:,?\s{_IN_WORD}{{1,30}}){{0,3}}?)"
 _LABELS = tuple(
     map(
         re.compile,
         (
             rf"{_TIME}\s+From\s+{_NAME}(?:\s+[Tt]o\s+[^:]{{1,60}})?\s?:",  # Zoom's chat.
             rf"(?:{_TIME}[\s|–-]{{0,4}})?(?:[#*\[<-]{{1,3}} ?)?{_NAME}[#*\]>]{{0,2}}"
-            rf"(?: ?\([^()]{{1,40}}\)|,?\s{_TIME})?\s?(?::(?:\*\*)?(?![\d/\\)(])|：)",
+            rf"(?:\s?\([^()]{{1,40}}\)|,?\s{_TIME})?\s?(?::(?:\*\*)?(?![\d/\\)(])|：)",
             rf"(?:{_TIME}\s)?<[@+ ]?{_NAME}>\s",  # IRC.
             rf"\[?{_NAME}\]?\s{{1,9}}{_TIME}$",  # Otter and Teams: the speech is on the next line.
         ),
@@ -37,6 +37,7 @@ _TEMPLATE = re.compile(
     rf"|<\|({_ROLE})\|>|### ?({_ROLE}) ?:|<({_ROLE})>:",
     re.IGNORECASE,
 )
+_MAY_BE_MARKED = re.compile(r"[:<\[\n]")
 _TEMPLATE_ENDS = re.compile(r"<\|\w{1,20}\|>|</?s>|<(?:bos|eos|end_of_turn)>|### ?Input:")
 _SYSTEM_PROMPT = re.compile(r"<<SYS>>(?:(?!<<SYS>>).)*?<</SYS>>", re.DOTALL)
 _INLINE_ROLE = re.compile(rf"(?<=\s)(?=[A-Z])(?=(?i:{_ROLE}):)")
@@ -44,6 +45,8 @@ _INLINE_ROLE = re.compile(rf"(?<=\s)(?=[A-Z])(?=(?i:{_ROLE}):)")
 
 def opening(line: str) -> tuple[str, str] | None:
     """What may be a speaker's name at the start of a line, and the rest of the line."""
+    if ":" not in line and "：" not in line and "> " not in line:
+        return None
     for label in _LABELS:
         if (match := label.match(line)) and not _HEADING.fullmatch(plain_name(match["name"])):
             return match["name"], line[match.end() :].strip()
@@ -93,6 +96,8 @@ def speeches(lines: Iterable[str], speakers: set[str]) -> Iterator[tuple[str, st
 
 def transcript_lines(text: str) -> list[str]:
     """The lines of a text, with a template's marks written as labels that each start a line."""
+    if not _MAY_BE_MARKED.search(text):
+        return [text]
     if "[/INST]" in text:
         text = _SYSTEM_PROMPT.sub("", text).replace("[INST]", f"<|{roles.USER}|>")
         text = text.replace("[/INST]", f"<|{roles.ASSISTANT}|>")
@@ -112,13 +117,18 @@ def holds_dialogue(text: str) -> bool:
     return len(lines) > 1 and len(find_speakers(lines)) > 1
 
 
-def are_names(values: Sequence[str]) -> bool:
-    """Whether a column with no name holds speakers rather than speech."""
-    distinct = set(values)
-    if all(plain_name(name) in roles.KNOWN for name in distinct):
+def are_speakers(names: Sequence[str], one_dialogue: bool) -> bool:
+    """Whether the first halves of some pairs are speakers, rather than turns."""
+    known = sum(plain_name(name) in roles.KNOWN for name in names)
+    if known > len(names) / 2:
         return True
-    short = all(opening(f"x{name}: ") and not name.endswith(".") for name in distinct)
-    return short and 1 < len(distinct) <= 2 * len(values) / 3
+    if not all(opening(f"x{name}: ") and not name.endswith(".") for name in set(names)):
+        return False
+    changes = sum(a != b for a, b in pairwise(names))
+    if 1 < len(set(names)) <= min(2 * len(names) / 3, changes):
+        return True
+    like_names = all(name.count(" ") < 2 and _is_capitalised(name) for name in names)
+    return one_dialogue and (known > 0 or like_names) and len(names) > 1
 
 
 def _is_capitalised(name: str) -> bool:

@@ -137,19 +137,31 @@ def _moved(order: Places, places: Places) -> Iterator[list[int]]:
 def _check_clock(values: list[str], keys: list[float], order: Places, places: Places) -> None:
     """A clock that starts again makes later messages look earlier."""
     midnight = NO_DATE.replace(tzinfo=datetime.UTC).timestamp()
-    twelve_hours = all(map(_TWELVE_HOURS.search, values))
     for a, b in (pair for each in _moved(order, places) for pair in pairwise(each)):
-        gap, same_day = keys[b] - keys[a], keys[a] // (24 * HOUR) == keys[b] // (24 * HOUR)
-        if midnight <= keys[a] < midnight + 24 * HOUR and gap > 12 * HOUR:
+        if midnight <= keys[a] < keys[b] - 12 * HOUR < midnight + 12 * HOUR:
             raise BadValue(b, "this conversation may cross midnight. Add dates to the times.")
-        if twelve_hours and same_day and gap > 6 * HOUR:
-            raise BadValue(b, "the times may be on a 12-hour clock. Add AM and PM to them.")
+    newest_first = _follows_file(order, places) and len(values) > 2
+    if not newest_first and all(map(_TWELVE_HOURS.search, values)):
+        for each in (run for moved in _moved(order, places) for run in _either_way(moved)):
+            falls = [(a, b) for a, b in pairwise(each) if keys[a] > keys[b]]
+            if falls and all(_may_pass_noon(keys[a], keys[b]) for a, b in falls):
+                problem = "the times may be on a 12-hour clock. Add AM and PM to them."
+                raise BadValue(falls[0][1], problem)
     if not _follows_file(order, places):
         for a, b in (pair for each in _moved(order, places) for pair in pairwise(sorted(each))):
             if _LOCAL_NIGHT.search(values[b]) and 0 < keys[a] - keys[b] < HOUR:
                 day = datetime.datetime.fromtimestamp(keys[b], datetime.UTC)
                 if day.isoweekday() == 7 and day.month in (4, 10, 11):
                     raise BadValue(b, "the clocks may have gone back. Add offsets to the times.")
+
+
+def _either_way(places: list[int]) -> tuple[list[int], list[int]]:
+    """As the file has them, and from its end."""
+    return sorted(places), sorted(places, reverse=True)
+
+
+def _may_pass_noon(before: float, after: float) -> bool:
+    return before // (24 * HOUR) == after // (24 * HOUR) and before - after > 6 * HOUR
 
 
 def _check_lengths(

@@ -114,6 +114,8 @@ def _parlai(lines: list[Line], reading: Reading) -> Iterator[Message]:
     part = next(reading.parts)
     for where, line in lines:
         fields = dict(field.partition(":")[::2] for field in line.split("\t"))
+        if line and "text" not in fields:
+            raise UserError(f"{where}: ParlAI's lines each have a field text:. Correct the line.")
         label = fields.get("labels") or fields.get("eval_labels") or ""
         said = (fields.get("text", ""), roles.USER), (label.split("|")[0], roles.ASSISTANT)
         for text, speaker in said if line else ():

@@ -56,7 +56,7 @@ def list_messages(
     if not any(isinstance(item, list | tuple | dict) for item in values):
         part = next(reading.parts)
         return [Message(where, text_of(item), part=part) for where, item in filled]
-    if _are_pairs(values) and labels.are_names([text_of(name) for name, _ in values]):
+    if _are_pairs(values) and _are_spoken(values, one_dialogue=False):
         filled = [(where, {"speaker": name, "text": text}) for where, (name, text) in filled]
     elif _are_labelled(values):
         filled = [
@@ -278,13 +278,19 @@ def _are_pairs(values: list[Any]) -> bool:
     return all(isinstance(each, list | tuple) and len(each) == 2 for each in values)
 
 
+def _are_spoken(pairs: list[Any], one_dialogue: bool) -> bool:
+    if any(isinstance(name, list | dict) for name, _ in pairs):
+        return False
+    return labels.are_speakers([text_of(name) for name, _ in pairs], one_dialogue)
+
+
 def _are_labelled(values: list[Any]) -> bool:
     """Turns such as {"customer": "Hello"}."""
     single = all(isinstance(each, dict) and len(each) == 1 for each in values)
     if not single or not all(isinstance(text, str) for each in values for text in each.values()):
         return False
     names = [str(key) for each in values for key in each]
-    return len(set(map(plain_name, names))) > 1 and labels.are_names(names)
+    return len(set(map(plain_name, names))) > 1 and labels.are_speakers(names, one_dialogue=False)
 
 
 def _with_speakers(where: str, turns: Any, record: Record, settings: Own) -> Any:
@@ -304,8 +310,8 @@ def _flat(turns: list[Any]) -> list[Any]:
     if not turns or not all(isinstance(each, list | tuple) for each in turns):
         return turns
     if _are_pairs(turns) and not any(isinstance(each, dict) for pair in turns for each in pair):
-        if labels.are_names([text_of(name) for name, _ in turns]):
-            return turns
+        if _are_spoken(turns, one_dialogue=True):
+            return [{"speaker": name, "text": text} for name, text in turns]
         return [{"prompt": prompt, "reply": reply} for prompt, reply in turns]
     return [each for run in turns for each in run]
 

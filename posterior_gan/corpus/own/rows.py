@@ -72,8 +72,12 @@ def _settled(header: tuple[str, ...], rows: list[Row], settings: Own, listed: bo
     """The columns that the names suggest, corrected by what they hold."""
     columns = find_columns(header, settings)
     if columns.reply is not None:
-        if all(map(_NOT_SPEECH.fullmatch, _values(rows, columns.reply))):
-            columns = replace(columns, reply=None)
+        replied = not all(map(_NOT_SPEECH.fullmatch, _values(rows, columns.reply)))
+        take_turns = None not in (columns.speaker, columns.conversation) and _varies(
+            rows, columns.speaker or 0, columns.conversation
+        )
+        if candidates(header, "text", settings) and (take_turns or not replied):
+            columns = find_columns(header, settings, exchanges=False)
         else:
             columns = replace(columns, speaker=None)
     if columns.parent is not None and columns.id is None:

@@ -101,7 +101,8 @@ def unpacked(where: str, value: Any) -> Any:
 def text_of(value: Any, keys: tuple[str, ...] = TEXT_KEYS, depth: int = 0) -> str:
     """A value as text. Chat formats wrap text in parts, and a speaker in an object."""
     if isinstance(value, str):
-        return value.strip() if value.isascii() else _SURROGATE.sub("\ufffd", value).strip()
+        text = value.replace("\0", "").strip()
+        return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
     if depth > MAX_DEPTH or isinstance(value, bytes) or value != value:  # NaN is an empty cell.
         return ""
     if isinstance(value, list | tuple):

@@ -8,7 +8,7 @@ from posterior_gan.corpus.own.table import Message
 
 _DATE = r"\d{1,4}[./-] ?\d{1,2}[./-] ?\d{1,4}\.?,?\s"
 _CLOCK = r"(?:[^\W\d]{1,9}\s?)?\d{1,2}[:.]\d\d(?:[:.]\d\d)?(?:\s?[^\W\d][\w.\s]{0,11}?)?"
-_STAMP = re.compile(rf"[\u200e\u200f]?(?:\[{_DATE}{_CLOCK}\]|{_DATE}{_CLOCK} [-–])\s")
+_STAMP = re.compile(rf"[\u200e\u200f]?(?:\[{_DATE}{_CLOCK}\]|{_DATE}{_CLOCK}\s[-–])\s")
 _SAID = re.compile(r"""([^:"“]{1,80}):(?:\s(.*))?""", re.DOTALL)
 # iOS puts a left-to-right mark before whatever the app wrote. Android has angle brackets.
 _PLACEHOLDER = re.compile(
@@ -37,7 +37,7 @@ def whatsapp_messages(name: str, lines: list[str], skipped: Counter[str]) -> lis
             entries[-1][1].append(line)
     messages = []
     for number, entry in entries:
-        said = _SAID.fullmatch("\n".join(entry).strip())
+        said = _SAID.fullmatch("\n".join(map(str.rstrip, entry)).strip())
         text = _ADDED.sub("", said[2] or "").strip() if said else ""
         if said and text and not _PLACEHOLDER.fullmatch(text):
             speaker = said[1].strip("~ \u202f\u200e\u202a\u202c")
