@@ -85,9 +85,8 @@ RECORDS = {
     },
     "zephyr": lambda t: {"text": script(t, "<|{}|>\n{}</s>", names=ROLES)},
     "llama 2": lambda t: {
-        "text": "<s>[INST] <<SYS>>Be kind.<</SYS>> {} [/INST] {} </s><s>[INST] {} [/INST] {}".format(
-            *t
-        )
+        "text": f"<s>[INST] <<SYS>>Be kind.<</SYS>> {t[0]} [/INST] {t[1]} </s>"
+        f"<s>[INST] {t[2]} [/INST] {t[3]}"
     },
     "llama 3": lambda t: {
         "text": "<|begin_of_text|>"
@@ -99,6 +98,17 @@ RECORDS = {
     "gemini": lambda t: {
         "contents": chat([[{"text": turn}] for turn in t], ("role", "parts"), ("user", "model"))
     },
+    "lists of each side": lambda t: {"questions": t[::2], "answers": t[1::2]},
+    "a column a turn": lambda t: {f"turn_{n}": turn for n, turn in enumerate([*t, None], 8)},
+    "candidates": lambda t: {
+        "utterances": [{"history": t[:n], "candidates": ["No idea.", t[n]]} for n in (1, 3)]
+    },
+    "api log": lambda t: {
+        "messages": chat(t[:3]),
+        "response": {"choices": [{"message": chat(t)[3]}]},
+    },
+    "preferred": lambda t: {"input": {"messages": chat(t[:3])}, "preferred_output": chat(t)[3:]},
+    "eot": lambda t: {"context": " __eou__ __eot__ ".join([*t[:3], ""]), "response": t[3]},
     "system answers": lambda t: {"log": chat(t, ("speaker", "text"), ("usr", "system"))},
 }
 SAVES = {
@@ -169,6 +179,12 @@ TEXTS = {
     "dates first": both("2024-03-01 10:02 {}: {}"),
     "times after": both("{} (10:02 AM): {}"),
     "bold": both("**{}:** {}"),
+    "brackets": both("[{}] {}"),
+    "dashes": both("{} - {}"),
+    "numbered": both("1. {}: {}"),
+    "dated in brackets": both("[2024-03-14 09:05:01] {}: {}"),
+    "discord": both("[3/14/2024 9:05 AM] {}\n{}"),
+    "marks in names": both("{}: {}", names=("सीता", "Otto\u00a0Vale 🌿")),
     "irc": both("[10:02] <{}> {}", names=("wren", "otto_v")),
     "speech below": both("{}:\n{}", names=("CUSTOMER", "AGENT")),
     "zoom chat": both("10:02:03 From {} to Everyone:\n\t{}"),
@@ -326,3 +342,24 @@ def cues(*texts, web=False):
 def test_captions(tmp_path, texts, turns, web):
     name = "a.vtt" if web else "a.srt"
     assert read_turns(tmp_path / name, cues(*texts, web=web)) == [turns or texts]
+
+
+def test_what_pandas_writes(tmp_path):
+    frame = pd.DataFrame(said(KETTLE), columns=["speaker", "text"])
+    for orient in ("columns", "split", "index", "records", "values", "table"):
+        assert read_turns(tmp_path / "a.json", frame.to_json(orient=orient)) == [KETTLE], orient
+
+
+def test_a_file_of_one_record_is_one_dialogue(tmp_path):
+    for shape in ("keyed exchanges", "history", "lists of each side", "pairs", "chatml"):
+        assert read_turns(tmp_path / "a.json", json.dumps(RECORDS[shape](KETTLE))) == [KETTLE]
+
+
+def test_threads_side_by_side(tmp_path):
+    rows = [(1, "", A), (2, "", FERRY[0]), (3, "1.0", B), (4, 2, FERRY[1])]
+    threads = [[A, B], FERRY[:2]]
+    in_a_channel = as_csv("id,reply_to,text,channel_id", [(*row, "x") for row in rows])
+    assert read_turns(tmp_path / "a.csv", in_a_channel) == threads
+    lone = [(n, "", f"Post {n}") for n in range(5, 9)]
+    tweets = as_csv("tweet_id,in_response_to_tweet_id,text", rows + lone)
+    assert read_turns(tmp_path / "a.csv", tweets) == threads + [[text] for *_, text in lone]

@@ -110,7 +110,7 @@ REF = [(t[0][0], n % 2, *each) for t in BOTH for n, each in enumerate(said(t))]
         (
             as_csv("chat,text,german", [(1, turn, f"Das ist Satz {turn}") for turn in KETTLE]),
             "the text of german would be in no turn",
-            {"text_column": "text"},
+            {"speaker_column": "none"},
             [KETTLE],
         ),
         (
@@ -148,9 +148,11 @@ COMB = [(n, n - 2 + n % 2, "a") for n in range(2, 4000)]
         ("a.json", json.dumps([{"text": "a"} | dict.fromkeys(range(1000))]), "over 1,000 columns"),
         ("a.csv.gz", gzip.compress(b"text\na")[:-4], "not a whole .gz file"),
         ("a.parquet", "version https://git-lfs", "not a whole Parquet"),
+        ("a.json", json.dumps([[A, "user", B, "bot"]]), "'user' would be read as turns"),
+        ("a.json", json.dumps([{"dialog": [["9:00", "Wren", A]]}]), "not of a speaker and a text"),
         ("a.ass", "Dialogue: 0,0:00:01.00", "save it as CSV"),
     ],
-    ids=range(15),
+    ids=lambda value: str(value)[:20],
 )
 def test_refusals(tmp_path, name, content, message):
     with pytest.raises(UserError, match=message):

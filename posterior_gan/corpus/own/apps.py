@@ -14,21 +14,6 @@ _SLACK_LINK = re.compile(r"<(?:mailto:|!)?([^<>|\s]+)(?:\|([^<>]*))?>")
 Record = dict[str, Any]
 
 
-def plain_record(record: Record) -> Record:
-    """ChatGPT keeps a tree, of which the user saw the branch that ends at `current_node`."""
-    nodes, name = record.get("mapping"), record.get("current_node")
-    if not isinstance(nodes, dict) or not isinstance(name, str):
-        return record
-    nodes, branch = dict(nodes), []
-    while isinstance(node := nodes.pop(str(name), None), dict):
-        name, message = node.get("parent"), node.get("message")
-        if isinstance(message, dict) and isinstance(content := message.get("content"), dict):
-            to_a_tool = message.get("recipient") not in (None, "all")
-            role = "tool" if to_a_tool else message.get("author")
-            branch.append({"role": role, "text": content.get("parts")})
-    return {"id": record.get("conversation_id") or record.get("id"), "messages": branch[::-1]}
-
-
 def plain_messages(items: list[Located], skipped: Counter[str]) -> list[Located]:
     found = [(where, _plain_message(item)) for where, item in items]
     kept = [(where, item) for where, item in found if item is not None]

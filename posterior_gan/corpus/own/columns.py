@@ -27,7 +27,7 @@ _USUAL = {
     "speaker": (
         r"speaker(id|idx|name|role)?",
         r"(sender|author|user|participant)?role|(sender|author|user|participant)type",
-        r"(sender|author|from|participant|character)(id|name)?|who|sentby",
+        r"(sender|author|from|participant|character|creator)(id|name)?|who|sentby",
         r"user(id|name)?|name|person|party|direction",
         rf"(is|from|isfrom)({_ASKER}|{_ANSWERER}|me|staff)|(is)?(in|out)(bound|coming|going)|side",
     ),
@@ -46,18 +46,18 @@ _USUAL = {
     ),
     "prompt": (
         rf"({_ASKER})?(prompt|instruction|question|query|request)s?|({_ASKER})({_SAID}|input)",
-        r"inputs?(text)?|context",
+        r"inputs?(text)?|context|q",
     ),
     "reply": (
         r"chosen(response)?",
         rf"({_ANSWERER})?(reply|response|answer|output|completion)s?(text)?|({_ANSWERER})({_SAID})",
-        r"targets?(text)?",
+        r"targets?(text)?|a|(gold|ideal|preferred|expected)(response|answer|output)?|groundtruth",
     ),
 }
 # Names under which a record may hold turns: of one dialogue, and of one or many.
 ONE = (
     *("messages", "turns", "utterances", "dialogue", "dialog", "conversation", "chat"),
-    "chatmessages",
+    *("chatmessages", "segments"),
 )
 MANY = ("conversations", "dialogues", "dialogs", "chats", "data", "items", "records", "results")
 # These hold turns only in a record that is not itself a message.

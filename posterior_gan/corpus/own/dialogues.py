@@ -18,7 +18,9 @@ from posterior_gan.corpus.text import mended
 
 # A model's reasoning and its calls of tools, which its user never saw.
 _UNSEEN = re.compile(
-    r"<(think|thinking|reasoning|tool_call|tool_response)>(?:(?!<\1>).)*?</\1>", re.DOTALL
+    r"<(think|thinking|reasoning|tool_call|tool_response)>(?:(?!<\1>).)*?</\1>"
+    r"|^<functioncall>.*",
+    re.DOTALL,
 )
 
 Conversation = list[Message]
@@ -51,6 +53,7 @@ def to_dialogues(table: Table, reading: Reading) -> list[Dialogue]:
         )
         if messages
     ]
+    _check_no_names(table, dialogues)
     _check_answered(table, dialogues, sum(map(len, spoken)))
     return dialogues
 
@@ -131,8 +134,7 @@ def _labelled(
     waiting = ""  # A prompt may end with the name of who is to reply.
     for message, own_lines in zip(messages, lines, strict=True):
         if labels.END_OF_TURN in message.text:
-            turns = message.text.removesuffix(labels.END_OF_TURN).split(labels.END_OF_TURN)
-            said = [("", turn.strip()) for turn in turns]
+            said = [("", turn) for turn in labels.ended_turns(message.text)]
         else:
             said = list(labels.speeches(own_lines, speakers)) if speakers else []
         if len(said) > 1 and not said[0][0] and said[1][0]:
@@ -178,6 +180,16 @@ def _joined(messages: Conversation, spellings: dict[str, str]) -> Dialogue:
             turns.append([message.text])
             speakers.append(speaker)
     return Dialogue([" ".join(turn) for turn in turns], speakers if any(speakers) else None)
+
+
+def _check_no_names(table: Table, dialogues: list[Dialogue]) -> None:
+    turns = [turn for each in dialogues[:100] for turn in each.turns[:100]]
+    names = [turn for turn in turns if turn.casefold() in roles.KNOWN]
+    if len(set(names)) > 1 and len(names) > len(turns) / 4:
+        raise UserError(
+            f"{table.name}: speakers such as {names[0]!r} would be read as turns. Put the speaker "
+            'before the text, as in "Agent: Hello" or ["Agent", "Hello"], or name the columns.'
+        )
 
 
 def _check_answered(table: Table, dialogues: list[Dialogue], messages: int) -> None:

@@ -12,21 +12,29 @@ END_OF_TURN = "__eou__"
 
 _DATE = r"\d{1,4}[./-]\d{1,2}[./-]\d{1,4}"
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d)?(?:[.,]\d{1,6})?(?:\s?[AaPp]\.?[Mm]\b\.?|Z| ?UTC)?"
-_TIME = rf"[\[(]?(?:{_DATE},?[ T])?{_CLOCK}[\])]?"
-_IN_WORD = r"""[^\s:：,，。!?！？"“”()<>\[\]{}*|=;]"""  # Not \w, which leaves out accents and emoji.
+_TIME = rf"[\[(]?(?:{_DATE},?[ T])?{_CLOCK}(?:,? {_DATE})?[\])]?"
+_IN_WORD = (
+    r"""[^\s:：,，。!?！？"“”()<>\[\]{}*|=;]"""  # Not \w, which leaves out accents and emoji.
+)
 _NAME = rf"(?P<name>(?!\d+\b)[^\W_]{_IN_WORD}{{0,30}}(?:,?\s{_IN_WORD}{{1,30}}){{0,3}}?)"
 _LABELS = tuple(
     map(
         re.compile,
         (
             rf"{_TIME}\s+From\s+{_NAME}(?:\s+[Tt]o\s+[^:]{{1,60}})?\s?:",  # Zoom's chat.
-            rf"(?:{_TIME}[\s|–-]{{0,4}})?(?:[#*\[<-]{{1,3}} ?)?{_NAME}[#*\]>]{{0,2}}"
+            rf"(?:{_TIME}[\s|–-]{{0,4}}|\d{{1,4}}[.)]\s)?(?:[#*\[<-]{{1,3}} ?)?{_NAME}[#*\]>]{{0,2}}"
             rf"(?:\s?\([^()]{{1,40}}\)|,?\s{_TIME})?\s?(?::(?:\*\*)?(?![\d/\\)(])|：)",
             rf"(?:{_TIME}\s)?<[@+ ]?{_NAME}>\s",  # IRC.
             rf"\[?{_NAME}\]?\s{{1,9}}{_TIME}$",  # Otter and Teams: the speech is on the next line.
+            rf"(?=\[){_TIME}\s{_NAME}$",  # Discord, likewise.
+            rf"(?:{_TIME}\s)?\[(?![a-z]+\]){_NAME}\]\s",
+            rf"(?:{_TIME}\s)?(?![a-z]){_NAME}\s[-–—]\s",
         ),
     )
 )
+_AFTER_A_NAME = re.compile(r"[:：]|[>\]–—-]\s")
+_TIMED = re.compile(rf"{_TIME}\s")
+_NOTICE = re.compile(rf"{_TIME}\s+(?:\*+|-!-|--+>?|<--)\s")  # IRC: someone joins or leaves.
 _HEADING = re.compile(
     r"note|nb|ps|step\d*|example\d*|option\d*|tip|warning|subject|date|time|title|topic|summary"
     r"|duration|participants|attendees|(conversation|dialog(ue)?|chat|ticket|call|session)(id)?\d*"
@@ -45,7 +53,7 @@ _INLINE_ROLE = re.compile(rf"(?<=\s)(?=[A-Z])(?=(?i:{_ROLE}):)")
 
 def opening(line: str) -> tuple[str, str] | None:
     """What may be a speaker's name at the start of a line, and the rest of the line."""
-    if ":" not in line and "：" not in line and "> " not in line:
+    if not _AFTER_A_NAME.search(line, 0, 250):
         return None
     for label in _LABELS:
         if (match := label.match(line)) and not _HEADING.fullmatch(plain_name(match["name"])):
@@ -65,7 +73,12 @@ def find_speakers(lines: Sequence[str]) -> set[str]:
     by_role = len(known) > 1 and 2 * sum(counts[name] for name in known) > len(names)
     if by_role and any(each and plain_name(each[0]) in known for each in found[:6]):
         return {*known, *(plain_name(name) for name in names if name.isupper()), *repeated}
-    speakers = {*known, *repeated, *(plain_name(name) for name in names if _is_capitalised(name))}
+    speakers = {*known, *repeated}
+    speakers.update(
+        plain_name(each[0])
+        for each, line in zip(found, filled, strict=True)
+        if each and (_is_capitalised(each[0]) or _TIMED.match(line))
+    )
     if len(speakers) < 2 and len(names) < 4:
         return set()
     spoken = [each for each in found if each and plain_name(each[0]) in speakers]
@@ -77,14 +90,17 @@ def find_speakers(lines: Sequence[str]) -> set[str]:
         return speakers
     if recurring and changes > 2 and found[0] and covered > len(filled) / 5:  # Wrapped lines.
         return speakers
-    return speakers if len(spoken) == len(filled) > 1 else set()
+    plainly = all(":" in line[:80] or "：" in line[:80] for line in filled)
+    return speakers if plainly and len(spoken) == len(filled) > 1 else set()
 
 
 def speeches(lines: Iterable[str], speakers: set[str]) -> Iterator[tuple[str, str]]:
     """Each speaker and what they say. Text before the first name has no speaker."""
     name, said = "", []
     for line in lines:
-        if (found := opening(line)) and plain_name(found[0]) in speakers:
+        notice = _NOTICE.match(line)
+        found = ("system", line) if notice else opening(line)
+        if found and (notice or plain_name(found[0]) in speakers):
             if name or any(said):
                 yield name, "\n".join(said).strip()
             name, said = found[0], [found[1]]
@@ -102,11 +118,18 @@ def transcript_lines(text: str) -> list[str]:
         text = _SYSTEM_PROMPT.sub("", text).replace("[INST]", f"<|{roles.USER}|>")
         text = text.replace("[/INST]", f"<|{roles.ASSISTANT}|>")
     text, marks = _TEMPLATE.subn(lambda mark: f"\n{mark[mark.lastindex or 0]}: ", text)
-    if marks:
+    if marks or "<|endoftext|>" in text:
         text = _TEMPLATE_ENDS.sub("", text)
     elif "\n" not in text and _INLINE_ROLE.match(f" {text}", 1):
         text = _INLINE_ROLE.sub("\n", text)
     return [line.strip() for line in text.strip().split("\n")]
+
+
+def ended_turns(text: str) -> list[str]:
+    """The Ubuntu corpus ends a message with __eou__, and a speaker's turn with __eot__."""
+    end = "__eot__" if "__eot__" in text else END_OF_TURN
+    turns = text.removesuffix(end).split(end)
+    return [" ".join(filter(None, map(str.strip, turn.split(END_OF_TURN)))) for turn in turns]
 
 
 def holds_dialogue(text: str) -> bool:

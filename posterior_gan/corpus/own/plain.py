@@ -13,7 +13,7 @@ from posterior_gan.corpus.sheets import plain_name
 _HINT = "Write a turn a line, with a blank line between dialogues and nowhere else."
 _NAMES_HINT = 'Start each turn with its speaker, as in "Agent: Hello".'
 _DIVIDER = re.compile(
-    r"[-=*_#~]{3,}(?:[^:]{0,80}[-=*_#~]{3,})?|#{1,3} [^:]{1,80}"
+    r"[-=*_#~]{3,}+(?:[^:]{0,200}[-=*_#~]{3})?|#{1,3} [^:]{1,80}"
     r"|(?:conversation|dialog(?:ue)?|chat|ticket|call|session)(?: id)?[ :#]{1,4}\S{0,30}\d\S{0,30}",
     re.IGNORECASE,
 )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from posterior_gan.common.errors import UserError, located
-from posterior_gan.corpus.own import apps, labels, roles, rows
+from posterior_gan.corpus.own import apps, labels, layouts, roles, rows
 from posterior_gan.corpus.own.columns import EARLIER, MANY, ONE, PERHAPS, candidates, find_columns
 from posterior_gan.corpus.own.rows import is_sentence, row_messages
 from posterior_gan.corpus.own.table import Message, Reading
@@ -34,15 +34,17 @@ class _Place(NamedTuple):
 
 
 def file_messages(name: str, values: list[Located], reading: Reading) -> list[Message]:
-    if len(values) == 1 and not _is_message(values[0], reading.settings):
+    if len(values) == 1:
         return _value_messages(name, values[0][1], reading, _Place())
     return list_messages(values, reading)
 
 
-def are_dialogues(sample: list[Any], settings: Own) -> bool:
+def are_dialogues(sample: list[Located], settings: Own) -> bool:
     """Whether most of these records each hold a dialogue."""
-    holding = sum(isinstance(each, dict) and bool(_turns_key(each, settings)) for each in sample)
-    return holding > len(sample) / 2
+    found = (
+        layouts.with_turns(at, each, settings) for at, each in sample if isinstance(each, dict)
+    )
+    return sum(bool(_turns_key(each, settings)) for each in found) > len(sample) / 2
 
 
 def list_messages(
@@ -65,7 +67,8 @@ def list_messages(
             for name, text in item.items()
         ]
     settings = reading.settings
-    if not are_dialogues(values[:50], settings) and any(_is_message(e, settings) for e in filled):
+    sample = filled[: 1 if place.listed else 50]
+    if not are_dialogues(sample, settings) and any(_is_message(e, settings) for e in filled):
         return _record_messages(filled, reading, place.listed)
     inner = _Place(place.depth + 1, listed=True)
     return [each for where, item in filled for each in _value_messages(where, item, reading, inner)]
@@ -80,7 +83,7 @@ def _value_messages(where: str, value: Any, reading: Reading, place: _Place) -> 
         return list_messages(items, reading, place)
     if not isinstance(value, dict):
         raise UserError(f"{where}: a single value is not a dialogue. {SHAPES}")
-    value = apps.plain_record(value)
+    value = layouts.with_turns(where, value, reading.settings)
     if key := _turns_key(value, reading.settings):
         return _dialogue_messages(where, value, key, reading, place)
     if _is_message((where, value), reading.settings):  # A dialogue of one message or exchange.
@@ -121,8 +124,11 @@ def _dialogue_messages(
         one = place.listed and plain_name(key) not in MANY
         turns = _with_speakers(where, turns, record, settings)
         if (one or plain_name(key) in EARLIER) and isinstance(turns, list):
-            turns = _flat(turns)
-        messages = _value_messages(where, turns, reading, place._replace(depth=place.depth + 1))
+            turns = _flat(where, turns)
+        # Exchanges under "turns" are one dialogue even if the file has no other.
+        alone = plain_name(key) not in (*MANY, "messages", "utterances") and _are_records(turns)
+        inner = _Place(place.depth + 1, place.listed or alone)
+        messages = _value_messages(where, turns, reading, inner)
     used = {key}
     if not messages or messages[0].part == messages[-1].part:
         used |= _add_ending(where, record, key, messages, reading)
@@ -141,48 +147,61 @@ def _add_ending(
 ) -> set[str]:
     """Add the prompt and the reply that the record keeps apart, and give their keys."""
     header = tuple(name for name, value in record.items() if name != key and value)
-    prompt, reply = (
+    prompt, text, reply = (
         next((header[at] for at in candidates(header, meaning, reading.settings)), "")
-        for meaning in ("prompt", "reply")
+        for meaning in ("prompt", "text", "reply")
     )
-    ending: list[Message] = []
+    ending, used = [], set()
     earlier = plain_name(key) in EARLIER
-    if earlier:
-        said = [*candidates(header, "text", reading.settings)[:1]]
-        prompt = prompt or next((header[at] for at in said if header[at] != reply), "")
-    if prompt and earlier:
-        rest = record.get("input") if prompt != "input" else None
-        ending.append(Message(where, f"{text_of(record[prompt])}\n{text_of(rest)}".strip()))
-    elif prompt and plain_name(key) == "chosen" and len(messages) == 1 and messages[0].speaker:
-        messages.insert(0, Message(where, text_of(record[prompt]), roles.USER, messages[0].part))
+    if earlier and (prompt := prompt or text) and prompt != reply:
+        used = {prompt, "input"}  # An instruction may go on under "input".
+        said = (text_of(record.get(name)) for name in dict.fromkeys((prompt, "input")))
+        ending.append(Message(where, "\n".join(filter(None, said))))
+    elif prompt and plain_name(key) == "chosen" and messages:
+        used = {prompt}
+        if plain_name(messages[0].speaker) in roles.ANSWERERS:
+            part = messages[0].part
+            messages.insert(0, Message(where, text_of(record[prompt]), roles.USER, part))
     last = messages[-1] if messages else None
+    # After a whole conversation, or beside a question, an answer is about the conversation.
     answered = last and (last.replies or plain_name(last.speaker) in roles.ANSWERERS)
     if reply and (earlier or plain_name(reply) == "chosen" or not (answered or prompt)):
-        value = unpacked(where, record[reply])
-        if isinstance(value, dict) or (isinstance(value, list) and isinstance(value[0], dict)):
-            listed = value if isinstance(value, list) else [value]
-            ending += _value_messages(where, listed, reading, _Place(1, listed=True))
-        elif isinstance(value, str):
-            ending.append(Message(where, text_of(value)))
-    # Some data sets repeat the turns so far before the reply, or the reply among the turns.
-    texts = [each.text for each in messages]
-    if len(ending) >= len(texts) and [each.text for each in ending[: len(texts) - 1]] == texts[:-1]:
-        repeated = bool(texts) and (len(texts) > 1 or ending[0].text == texts[0])
-        ending = ending[len(texts) :] if repeated else ending
-    elif ending and texts[-1:] == [ending[-1].text]:
-        ending = []
-    if last and last.speaker:
-        spoken = [*messages, *last.replies]
-        for each in ending:
-            before = reversed(spoken)
-            other = (m.speaker for m in before if m.speaker not in (spoken[-1].speaker, "system"))
-            each.speaker = each.speaker or next(other, roles.ASSISTANT)
-            spoken.append(each)
+        used.add(reply)
+        ending += _reply_messages(where, unpacked(where, record[reply]), reading)
+    ending = _without_overlap([each.text for each in messages], ending)
     if last:
-        last.replies += tuple(ending)
+        last.replies += tuple(_in_turn([*messages, *last.replies], ending))
     elif ending:
         messages.append(Message(where, "", part=next(reading.parts), replies=tuple(ending)))
-    return {prompt, reply, "input"} if ending else set()
+    return used
+
+
+def _reply_messages(where: str, value: Any, reading: Reading) -> list[Message]:
+    if isinstance(value, dict) and isinstance(choices := value.get("choices"), list):  # An API's.
+        value = [each.get("message") for each in choices[:1] if isinstance(each, dict)]
+    items = [(where, each) for each in (value if isinstance(value, list) else [value])]
+    if items and all(_is_message(item, reading.settings) for item in items):
+        return _record_messages(items, reading, listed=True)
+    return [Message(where, text_of(each)) for _, each in items[:1] if isinstance(each, str)]
+
+
+def _without_overlap(texts: list[str], ending: list[Message]) -> list[Message]:
+    """Some data sets repeat the turns so far before the reply, or the reply among the turns."""
+    later = [each.text for each in ending]
+    shared = max(len(texts) - 1, 1)  # The last turn may be the reply that was rejected.
+    if len(later) >= len(texts) > 0 and later[:shared] == texts[:shared]:
+        return ending[len(texts) :]
+    return [] if len(later) == 1 and later == texts[-1:] else ending
+
+
+def _in_turn(spoken: list[Message], ending: list[Message]) -> Iterator[Message]:
+    """Among named speakers, a message with no name is from whoever spoke before the last."""
+    names = [each.speaker for each in spoken if plain_name(each.speaker) != "system"] or [""]
+    for each in ending:
+        if names[-1] and not each.speaker:
+            each.speaker = next((n for n in reversed(names) if n != names[-1]), roles.ASSISTANT)
+        names.append(each.speaker)
+        yield each
 
 
 def _record_messages(items: list[Located], reading: Reading, listed: bool) -> list[Message]:
@@ -274,6 +293,10 @@ def _are_parts(value: list[Any]) -> bool:
     return any(kind.endswith("text") for kind in kinds)
 
 
+def _are_records(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(each, dict) for each in value)
+
+
 def _are_pairs(values: list[Any]) -> bool:
     return all(isinstance(each, list | tuple) and len(each) == 2 for each in values)
 
@@ -305,7 +328,7 @@ def _with_speakers(where: str, turns: Any, record: Record, settings: Own) -> Any
     return turns
 
 
-def _flat(turns: list[Any]) -> list[Any]:
+def _flat(where: str, turns: list[Any]) -> list[Any]:
     """One dialogue's turns, which may come in exchanges or in runs of one speaker."""
     if not turns or not all(isinstance(each, list | tuple) for each in turns):
         return turns
@@ -313,7 +336,10 @@ def _flat(turns: list[Any]) -> list[Any]:
         if _are_spoken(turns, one_dialogue=True):
             return [{"speaker": name, "text": text} for name, text in turns]
         return [{"prompt": prompt, "reply": reply} for prompt, reply in turns]
-    return [each for run in turns for each in run]
+    runs = [each for run in turns for each in run]
+    if not _are_records(runs):
+        raise UserError(f"{where}: a turn is a list, but not of a speaker and a text. {SHAPES}")
+    return runs
 
 
 def _named(messages: list[Message], name: str) -> list[Message]:

@@ -10,6 +10,7 @@ from posterior_gan.common.errors import UserError, located
 from posterior_gan.corpus.own import roles
 from posterior_gan.corpus.own.columns import ABSENT, Columns, candidates, find_columns
 from posterior_gan.corpus.own.table import Message, Reading
+from posterior_gan.corpus.own.threads import plain_id
 from posterior_gan.corpus.sheets import plain_name
 from posterior_gan.params.schema import Own
 
@@ -47,11 +48,15 @@ def row_messages(
             _refuse_overlooked(header, rows, columns, unused, settings)
 
     places = {key: at for key, at in vars(columns).items() if at is not None and key != "reply"}
-    part = next(reading.parts)
+    part, threaded = next(reading.parts), _is_threaded(header, columns)
     messages = []
     for where, cells in rows:
         message = Message(
-            where, part=part, replies=(), **{k: cells[at] for k, at in places.items()}
+            where,
+            part=part,
+            threaded=threaded,
+            replies=(),
+            **{k: cells[at] for k, at in places.items()},
         )
         if extra is not None:
             message.text = f"{message.text}\n{cells[extra]}".strip()
@@ -124,13 +129,13 @@ def _refuse_second_text(
     header: Sequence[str], rows: list[Row], columns: Columns, spoken: list[int], settings: Own
 ) -> None:
     """Stop if rows have no speaker and a second column of sentences, which may be the replies."""
-    if columns.speaker is None and columns.reply is None and not settings.text_column:
+    if columns.speaker is None and columns.reply is None and settings.speaker_column != ABSENT:
         for place in spoken:
             if len(set(_values(rows, place))) > 0.8 * len(rows):
                 raise UserError(
                     f"the text of {header[place][:40]} would be in no turn. If it holds the "
-                    "replies, rename it to reply. If it is not speech, set own.text_column to "
-                    f"{header[columns.text or 0][:40]}."
+                    "replies, rename it to reply. If each row is one message, set "
+                    f"own.speaker_column to the column that names the speaker, or to {ABSENT}."
                 )
 
 
@@ -149,7 +154,7 @@ def _refuse_overlooked(
     possible = {}
     if columns.reply is not None:
         return
-    if columns.conversation is None and not _has_threads(rows, columns):
+    if columns.conversation is None and not _has_threads(header, rows, columns):
         possible["conversation"] = [
             at
             for at in unused
@@ -159,19 +164,36 @@ def _refuse_overlooked(
         possible["speaker"] = [
             at for at in unused if repeats(at) and _varies(rows, at, columns.conversation)
         ]
-    for meaning, places in possible.items():
-        if places and getattr(settings, f"{meaning}_column") != ABSENT:
-            # A conversation's rows tend to stand together, and speakers take turns.
-            places.sort(key=lambda at: _changes(rows, at), reverse=meaning == "speaker")
-            names = " or ".join(header[place][:40] for place in places[:5])
-            raise UserError(
-                f"no column is known to name the {meaning}, but {names} may. "
-                f"Set own.{meaning}_column, to {ABSENT} if there is no such column."
-            )
+    asked = {
+        meaning: places
+        for meaning, places in possible.items()
+        if places and getattr(settings, f"{meaning}_column") != ABSENT
+    }
+    problems = []
+    for meaning, places in asked.items():
+        # A conversation's rows tend to stand together, and speakers take turns.
+        places.sort(key=lambda at: _changes(rows, at), reverse=meaning == "speaker")
+        names = " or ".join(header[place][:40] for place in places[:5])
+        problems.append(f"the {meaning}, but {names} may")
+    if problems:
+        options = " and ".join(f"own.{meaning}_column" for meaning in asked)
+        raise UserError(
+            f"no column is known to name {'; nor '.join(problems)}. "
+            f"Set {options}, to {ABSENT} if there is no such column."
+        )
 
 
-def _has_threads(rows: list[Row], columns: Columns) -> bool:
-    return columns.parent is not None and len(_values(rows, columns.parent)) >= len(rows) / 4
+def _is_threaded(header: Sequence[str], columns: Columns) -> bool:
+    """Forums and Twitter say "parent" or "response". Chat apps say "reply" for a quotation."""
+    name = "" if columns.parent is None else plain_name(header[columns.parent])
+    return bool(re.search("parent|response|tweet|status", name))
+
+
+def _has_threads(header: Sequence[str], rows: list[Row], columns: Columns) -> bool:
+    parents = [] if columns.parent is None else _values(rows, columns.parent)
+    enough = 1 if _is_threaded(header, columns) else len(rows) / 3
+    ids = {plain_id(name) for name in _values(rows, columns.id or 0)} if parents else set()
+    return sum(plain_id(name) in ids for name in parents) >= enough
 
 
 def _values(rows: list[Row], place: int) -> list[str]:

@@ -1,6 +1,7 @@
 """CSV, TSV and workbooks: a message, an exchange or a whole dialogue a row."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from posterior_gan.common.errors import UserError, located
 from posterior_gan.common.progress import say
@@ -30,9 +31,10 @@ def _table(sheet: Sheet, reading: Reading) -> Table:
     rows = list(_rows(sheet, reading))
     found = "Found: " + ", ".join(name[:40] for name in header[:30] if name)
     _check_settings(sheet, found, settings)
-    as_records = ((where, dict(zip(header, cells, strict=True))) for where, cells in rows)
-    if records.are_dialogues([dict(zip(header, c, strict=True)) for _, c in rows[:50]], settings):
-        return Table(sheet.name, records.list_messages(list(as_records), reading), records.SHAPES)
+    rest = ((where, dict(zip(header, cells, strict=True))) for where, cells in rows)
+    first = list(islice(rest, 50))
+    if records.are_dialogues(first, settings):
+        return Table(sheet.name, records.list_messages([*first, *rest], reading), records.SHAPES)
     with located(sheet.name):
         text = find_columns(header, settings).text
         if text is None:

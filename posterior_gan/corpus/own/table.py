@@ -23,6 +23,7 @@ class Message:
     position: str = ""  # A turn's number.
     id: str = ""
     parent: str = ""  # The id of the message that it answers.
+    threaded: bool = False  # Whether having no parent surely makes it the start of a thread.
     replies: tuple["Message", ...] = ()  # In the same row, so they follow it in any order of rows.
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from itertools import pairwise
 
 from posterior_gan.common.errors import UserError
 from posterior_gan.corpus.own.table import Message
@@ -16,31 +17,37 @@ def is_tree(messages: list[Message]) -> bool:
     """In a chat most messages answer none in particular, and a reply only quotes its parent."""
     if not any(each.parent for each in messages):
         return False
-    ids = {_plain(each.id) for each in messages}
-    answered = {_plain(each.parent) for each in messages} & ids - {""}
+    ids = {plain_id(each.id) for each in messages}
+    answered = {plain_id(each.parent) for each in messages} & ids - {""}
     openers = [
         each
         for each in messages
-        if each.parent.lower() in _NO_PARENT and _plain(each.parent) not in answered
+        if each.parent.lower() in _NO_PARENT and plain_id(each.parent) not in answered
     ]
     if not answered or len(openers) < 2:
         return bool(answered)
-    lone = sum(_plain(each.id) not in answered for each in openers)
-    return not messages[0].conversation and lone < len(messages) / 3
+    mostly_linked = sum(plain_id(each.id) not in answered for each in openers) < len(messages) / 3
+    if not messages[0].conversation:
+        return mostly_linked or messages[0].threaded
+    # Within a named conversation, replies that each follow their parent show no branch.
+    pairs = pairwise(map(plain_id, (each.id for each in messages)))
+    beside = {pair for a, b in pairs for pair in ((a, b), (b, a))}
+    links = {(plain_id(each.id), plain_id(each.parent)) for each in messages}
+    return mostly_linked and any(link not in beside for link in links if link[1] in answered)
 
 
 def trees(messages: list[Message]) -> list[list[list[Message]]]:
     """For each first message, every path from it to a message that nobody answered."""
     by_id: dict[str, int] = {}
     for place, message in enumerate(messages):
-        if message.id and by_id.setdefault(_plain(message.id), place) != place:
+        if message.id and by_id.setdefault(plain_id(message.id), place) != place:
             raise UserError(
                 f"{message.where}: another message has the id {message.id[:40]}, so a reply could "
                 "be to either. Give each its own."
             )
     children = defaultdict(list)
     for place, message in enumerate(messages):
-        parent = by_id.get(_plain(message.parent))
+        parent = by_id.get(plain_id(message.parent))
         children[None if parent == place else parent].append(place)
 
     found, unreached, room = [], set(range(len(messages))), MAX_GROWTH * len(messages)
@@ -71,5 +78,5 @@ def trees(messages: list[Message]) -> list[list[list[Message]]]:
     return found
 
 
-def _plain(name: str) -> str:
+def plain_id(name: str) -> str:
     return _DECORATION.sub("", name)

@@ -25,7 +25,7 @@ _LIST = re.compile(
 # A string or a closing bracket, and the space after it if another item follows with no comma.
 # Or else what NumPy wraps around a list within a list.
 _ITEM_END = re.compile(
-    r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[}\])])(\s+(?=["'{\[a]))?|array|,\s+dtype=[^)]+"""
+    r"""('(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|[}\])])(\s+(?=["'{\[a]))?|array|,\s+dtype=[^)]+"""
 )
 _DECODER = json.JSONDecoder(
     parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False

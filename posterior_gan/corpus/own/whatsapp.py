@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import dropwhile
 
 from posterior_gan.corpus.own.apps import NOTICES
 from posterior_gan.corpus.own.table import Message
@@ -23,8 +24,14 @@ _ADDED = re.compile(
 
 
 def is_whatsapp(lines: list[str]) -> bool:
-    stamps = [bool(_STAMP.match(line)) for line in lines[:200] if line]
-    return any(stamps[:1]) and sum(stamps) > 1
+    """Other logs have such dates too, but no notices, and may have gaps between dialogues."""
+    start = list(dropwhile(lambda line: not line.strip(), lines[:200]))
+    stamps = list(map(_STAMP.match, start))
+    said = [_SAID.fullmatch(stamp.string[stamp.end() :]) for stamp in stamps if stamp]
+    if not (len(said) > 1 and stamps[0] and any(said)):
+        return False
+    gaps = any(stamp and not line.strip() for line, stamp in zip(start, stamps[1:], strict=False))
+    return not gaps or not said[0] or any("\u200e" in line for line in start)
 
 
 def whatsapp_messages(name: str, lines: list[str], skipped: Counter[str]) -> list[Message]:
