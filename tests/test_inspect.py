@@ -19,7 +19,11 @@ def test_inspect_shows_how_a_file_was_read(tmp_path, cli, monkeypatch):
 
 def test_inspect_shows_what_training_will_see(tmp_path, cli, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    turns = ["Schöne Grüße, a@b.org", "Ruf 555-123-4567 an " + "bitte " * 99, "Gern, bis später dann"]
+    turns = [
+        "Schöne Grüße, a@b.org",
+        "Ruf 555-123-4567 an " + "bitte " * 99,
+        "Gern, bis später dann",
+    ]
     Path("a.txt").write_bytes("\n".join(turns).encode("cp1252"))
     found = json.loads(cli("inspect", "a.txt", "--json").out)
     assert found["dialogues"][0][0] == turns[0]

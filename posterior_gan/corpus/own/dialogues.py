@@ -15,6 +15,7 @@ from posterior_gan.corpus.own.order import in_order
 from posterior_gan.corpus.own.table import Message, Reading, Table
 from posterior_gan.corpus.sheets import plain_name
 from posterior_gan.corpus.text import mended
+from posterior_gan.text.messages import END_OF_TURN
 
 # A model's reasoning and its calls of tools, which its user never saw.
 _UNSEEN = re.compile(
@@ -133,7 +134,7 @@ def _labelled(
 ) -> Iterator[Message]:
     waiting = ""  # A prompt may end with the name of who is to reply.
     for message, own_lines in zip(messages, lines, strict=True):
-        if labels.END_OF_TURN in message.text:
+        if END_OF_TURN in message.text:
             said = [("", turn) for turn in labels.ended_turns(message.text)]
         else:
             said = list(labels.speeches(own_lines, speakers)) if speakers else []

@@ -7,8 +7,7 @@ from itertools import pairwise
 
 from posterior_gan.corpus.own import roles
 from posterior_gan.corpus.sheets import plain_name
-
-END_OF_TURN = "__eou__"
+from posterior_gan.text.messages import END_OF_TURN
 
 _DATE = r"\d{1,4}[./-]\d{1,2}[./-]\d{1,4}"
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d)?(?:[.,]\d{1,6})?(?:\s?[AaPp]\.?[Mm]\b\.?|Z| ?UTC)?"
@@ -22,7 +21,8 @@ _LABELS = tuple(
         re.compile,
         (
             rf"{_TIME}\s+From\s+{_NAME}(?:\s+[Tt]o\s+[^:]{{1,60}})?\s?:",  # Zoom's chat.
-            rf"(?:{_TIME}[\s|–-]{{0,4}}|\d{{1,4}}[.)]\s)?(?:[#*\[<-]{{1,3}} ?)?{_NAME}[#*\]>]{{0,2}}"
+            rf"(?:{_TIME}[\s|–-]{{0,4}}|\d{{1,4}}[.)]\s)?"
+            rf"(?:[#*\[<-]{{1,3}} ?)?{_NAME}[#*\]>]{{0,2}}"
             rf"(?:\s?\([^()]{{1,40}}\)|,?\s{_TIME})?\s?(?::(?:\*\*)?(?![\d/\\)(])|：)",
             rf"(?:{_TIME}\s)?<[@+ ]?{_NAME}>\s",  # IRC.
             rf"\[?{_NAME}\]?\s{{1,9}}{_TIME}$",  # Otter and Teams: the speech is on the next line.
@@ -96,7 +96,8 @@ def find_speakers(lines: Sequence[str]) -> set[str]:
 
 def speeches(lines: Iterable[str], speakers: set[str]) -> Iterator[tuple[str, str]]:
     """Each speaker and what they say. Text before the first name has no speaker."""
-    name, said = "", []
+    name = ""
+    said: list[str] = []
     for line in lines:
         notice = _NOTICE.match(line)
         found = ("system", line) if notice else opening(line)

@@ -18,8 +18,8 @@ def with_turns(where: str, record: Record, settings: Own) -> Record:
     return (
         _chatgpt(record)
         or _data_frame(record)
-        or _persona_chat(record)
-        or _wrapped_prompt(record)
+        or _persona_chat(where, record)
+        or _wrapped_prompt(where, record)
         or _numbered_columns(record)
         or _parallel_lists(where, record, settings)
         or record
@@ -57,9 +57,9 @@ def _data_frame(record: Record) -> Record | None:
     return {"data": [{name: record[name][row] for name in record} for row in first]}
 
 
-def _persona_chat(record: Record) -> Record | None:
+def _persona_chat(where: str, record: Record) -> Record | None:
     """Each step repeats the turns so far, and its last candidate is the true reply."""
-    steps = record.get("utterances")
+    steps = unpacked(where, record.get("utterances"))
     last = steps[-1] if isinstance(steps, list) and steps else None
     if not isinstance(last, dict):
         return None
@@ -70,9 +70,11 @@ def _persona_chat(record: Record) -> Record | None:
     return record | {"utterances": turns}
 
 
-def _wrapped_prompt(record: Record) -> Record | None:
+def _wrapped_prompt(where: str, record: Record) -> Record | None:
     """OpenAI's preference data keeps the turns so far under "input"."""
     inner = record.get("input")
+    if isinstance(inner, str) and inner.startswith("messages", 2):
+        inner = unpacked(where, inner)
     if not (isinstance(inner, dict) and "messages" in inner):
         return None
     return record | {"input": None, "messages": inner["messages"]}

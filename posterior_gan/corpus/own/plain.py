@@ -6,9 +6,9 @@ from itertools import groupby
 
 from posterior_gan.common.errors import UserError
 from posterior_gan.corpus.own import labels, roles, whatsapp
-from posterior_gan.corpus.own.labels import END_OF_TURN
 from posterior_gan.corpus.own.table import Message, Reading, Table
 from posterior_gan.corpus.sheets import plain_name
+from posterior_gan.text.messages import END_OF_TURN
 
 _HINT = "Write a turn a line, with a blank line between dialogues and nowhere else."
 _NAMES_HINT = 'Start each turn with its speaker, as in "Agent: Hello".'
