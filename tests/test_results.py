@@ -169,3 +169,22 @@ def test_bare_metrics_of_unknown_settings_are_averaged_only_on_request(project, 
     assert seeds_by_row(cli, "a", "b") == {"dp_gan@a": 1, "dp_gan@b": 1}
     assert "add --as-seeds" in cli("table", "a", "b").out
     assert seeds_by_row(cli, "a", "b", "--as-seeds") == {"dp_gan": 2}
+
+
+@pytest.mark.slow
+def test_revisions_are_tested_from_dvcs_cache_and_the_manuals_exp_show_fits_a_screen(project, cli):
+    shell(project, "dvc commit --force && git add -A && git commit -qm base")
+    set_params(project, {"systems.dp_gan.reward_weight": 9})
+    shutil.copytree("data/scores/seq2seq", "data/scores/dp_gan", dirs_exist_ok=True)
+    run_stage(project, "report")
+    shell(project, "dvc commit --force && git commit -qam heavier")
+    shutil.rmtree("data/scores")
+    found = json.loads(cli("table", "HEAD~", "HEAD", "--against", "HEAD~", "--json").out)
+    assert found["against"] == {"dp_gan@HEAD": "dp_gan@HEAD~"}
+    assert "p" in found["differences"]["dp_gan@HEAD"]["length"]
+
+    manual = Path("docs/experiments.md").read_text(encoding="utf-8").splitlines()
+    (command,) = (line for line in manual if line.startswith("dvc exp show"))
+    shown = shell(project, f"{command} --num 2 --md")
+    assert "dp_gan.dist_2" in shown and "reward_weight" in shown
+    assert max(map(len, shown.splitlines())) <= 120

@@ -38,7 +38,7 @@ def test_each_system_gets_a_sentence_with_its_interval():
     assert verdict.title() == "`good` has the best `coherence` (1.90)."
     assert verdict.trust() == (
         1,
-        "It is clearly ahead of the next, `same`: +0.55 (+0.45 to +0.65).",
+        "A clear lead over the next, `same`: +0.55 (+0.45 to +0.65).",
     )
     good, same, bad = verdict.sentences()
     assert good == (
@@ -61,8 +61,8 @@ def test_colour_says_good_or_bad_and_the_arrow_says_higher_or_lower():
 @pytest.mark.parametrize(
     ("run", "doubt"),
     [
-        (made(lead=gap(0.05)), "not shown to be ahead of the next"),
-        (made(COHERENCE | {"good": 3.0}), "Above `human`, that is no proof"),
+        (made(lead=gap(0.05)), "Too close to call"),
+        (made(COHERENCE | {"good": 3.0}), "since it is above `human`"),
         (made(COHERENCE | {"echo": 2.0}, "judge_reference"), "`echo` did as well with no model"),
     ],
 )
@@ -72,9 +72,10 @@ def test_a_lead_that_proves_nothing_is_not_called_clear(run, doubt):
 
 
 @given(st.lists(st.sampled_from([0.0, 1.0, 2.0, 3.0]), min_size=8, max_size=8))
-def test_a_headline_is_flagged_exactly_when_a_row_with_no_model_wins_it(values):
+def test_a_headline_is_flagged_exactly_when_a_row_with_no_model_matches_a_winner(values):
     text = opening(made(dict(zip(COHERENCE, values, strict=True))), lambda text, _: text)
-    assert ("coherence †" in text) == (max(values[5:]) >= max(values[:4]))
+    winners = [max(values[:4]), *(value for value in values[1:4] if value > values[0])]
+    assert ("coherence †" in text) == (max(values[5:]) >= min(winners))
     assert "repetition †" in text
 
 

@@ -33,11 +33,11 @@ class Verdict:
         self.metrics = headline_metrics(run.summary)
         self.metric = self.metrics[0]
         self.systems = ranked(run.summary, self.metric)
-        # The headline metrics on which a row with no model does as well as the best system.
+        # The headline metrics on which rows with no model do as well as a system that won.
         self.gamed = {
             metric: rows
             for metric in self.metrics
-            if (rows := self._unbeaten(ranked(run.summary, metric)[0], metric))
+            if (rows := self._unbeaten(self._last_winner(metric), metric))
         }
 
     def title(self) -> str:
@@ -48,18 +48,18 @@ class Verdict:
     def trust(self) -> Sentence:
         """Whether the title says that the system's replies are the best."""
         run, metric, best = self._run, self.metric, self.systems[0]
-        if rows := self.gamed.get(metric):
-            text = f"That is no proof of better replies: {_listed(rows)} did as well with no model."
+        if rows := self._unbeaten(best, metric):
+            text = f"No proof of better replies: {_listed(rows)} did as well with no model."
             return Sentence(-1, text)
         if not run.lead:
             return Sentence(0, "It was not tested against a runner-up.")
         gap = f"`{self.systems[1]}`: {interval(metric, run.lead)}"
         if not run.lead["significant"]:
-            return Sentence(0, f"It is not shown to be ahead of the next, {gap}.")
+            return Sentence(0, f"Too close to call against {gap}.")
         if self._margin(best, "human", metric) > 0:
-            text = f"It is ahead of {gap}. Above `human`, that is no proof of better replies."
+            text = f"No proof of better replies, since it is above `human`. It leads {gap}."
             return Sentence(0, text)
-        return Sentence(1, f"It is clearly ahead of the next, {gap}.")
+        return Sentence(1, f"A clear lead over the next, {gap}.")
 
     def sentences(self) -> Iterator[Sentence]:
         """One for each system, against the baseline."""
@@ -76,7 +76,8 @@ class Verdict:
             for sign, word in ((1, "Better"), (-1, "Worse")):
                 if others := [metric for metric in found if found[metric] == sign]:
                     text += f" {word} on {_listed(others)}."
-            if self.metric not in self.gamed and (rows := self._unbeaten(row, self.metric)):
+            rows = self._unbeaten(row, self.metric)
+            if rows and not self._unbeaten(self.systems[0], self.metric):
                 text += f" No better than {_listed(rows)} on `{self.metric}`."
             yield Sentence(result, text)
 
@@ -108,13 +109,19 @@ class Verdict:
             yield f"Lower is better for {_listed(lower)}."
         if self.gamed:
             cases = (f"`{metric}` by {_listed(rows)}" for metric, rows in self.gamed.items())
-            yield f"† Won with no model, so never enough alone: {'; '.join(cases)}."
+            yield f"† A win here is matched with no model: {'; '.join(cases)}."
         above = [row for row in self.systems if self._margin(row, "human", self.metric) > 0]
         if above and self.metric == "coherence":
             yield (
                 f"Above `human` on `coherence`: {_listed(above)}. The judge favours a language "
                 "model's likeliest replies, so this is no proof of better ones."
             )
+
+    def _last_winner(self, metric: str) -> str:
+        """The lowest system that beats the baseline, or else the best one."""
+        systems, gaps = ranked(self._run.summary, metric), self._run.significance
+        better = [row for row in systems if outcome(metric, gaps.get(row, {}).get(metric)) > 0]
+        return better[-1] if better else systems[0]
 
     def _margin(self, row: str, other: str, metric: str) -> float:
         summary = self._run.summary
