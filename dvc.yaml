@@ -195,7 +195,9 @@ stages:
       - coherence
       - ${preset}.adversarial_success
       - ${preset}.triples.whole_references
-    outs: [data/outside_scores]
+    outs:
+      - data/outside_scores
+      - data/outside.done: {cache: false} # Missing in a queued experiment, so the stage runs there.
     deps:
       - data/triples
       - data/embeddings

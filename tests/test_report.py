@@ -47,6 +47,13 @@ def test_an_outside_row_is_in_every_table_and_may_be_the_baseline(project):
         assert "perplexity" not in found
 
 
+def test_an_outside_row_does_not_replace_a_system_that_was_added_later(project):
+    add_outside(project, "mine", "Tea.")
+    set_params(project, {"systems.mine": {"reward": "pretrained"}, "run": ["mine"]})
+    with pytest.raises(SystemExit, match=r"mine\.jsonl has the name of a system"):
+        report(project)
+
+
 def test_a_baseline_must_be_a_row_unless_it_is_the_default(project):
     set_params(project, {"run": ["seq2seq", "posterior_gan"]})
     assert "No row is tested against a baseline" in report(project)

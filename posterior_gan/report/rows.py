@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from posterior_gan.common import paths
+from posterior_gan.common.errors import UserError
 from posterior_gan.params import Params
 from posterior_gan.params.schema import REFERENCE_ROWS
 
@@ -16,4 +17,9 @@ def score_file(row: str, outside: bool = False) -> Path:
 def system_files(params: Params) -> dict[str, Path]:
     """The trained systems, and then the outside ones."""
     outside = sorted(paths.OUTSIDE_SCORES.glob("[!.]*.parquet"))
+    if taken := [path.stem for path in outside if path.stem in params.run]:
+        raise UserError(
+            f"{paths.OUTSIDE / taken[0]}.jsonl has the name of a system of params.yaml. "
+            "Rename the file."
+        )
     return {name: score_file(name) for name in params.run} | {path.stem: path for path in outside}
