@@ -26,7 +26,8 @@ def correlation(scores: np.ndarray, people: np.ndarray, query: np.ndarray) -> tu
 
     def spearman(chosen: np.ndarray) -> float:
         rows = np.concatenate([groups[at] for at in chosen])
-        return np.corrcoef(stats.rankdata(scores[rows]), stats.rankdata(people[rows]))[0, 1]
+        with np.errstate(invalid="ignore"):  # A rare habit may be in none of a draw's replies.
+            return np.corrcoef(stats.rankdata(scores[rows]), stats.rankdata(people[rows]))[0, 1]
 
     every = np.arange(len(groups))
     draws = np.random.default_rng(0).choice(every, (_RESAMPLES, len(every)))

@@ -1,4 +1,4 @@
-"""`coherence`: its formula, its packing, and tricks that must not fool it."""
+"""`coherence`: its formula, its batches, and tricks that must not fool it."""
 
 import numpy as np
 import pytest
@@ -9,7 +9,7 @@ from judges import tiny_judges
 from transformers import AutoModelForCausalLM
 
 from posterior_gan.common.errors import UserError
-from posterior_gan.evaluation import packing
+from posterior_gan.evaluation import coherence as module
 from posterior_gan.evaluation.coherence import Coherence, _repeated, coherence
 from posterior_gan.networks.hardware import CPU, choose_hardware
 from posterior_gan.params import schema
@@ -111,10 +111,10 @@ def test_what_came_before_earns_nothing(judge, response, paid):
 
 
 @given(st.dictionaries(IDS, st.sets(IDS, min_size=1, max_size=4), max_size=4), st.integers(1, 30))
-def test_packing_changes_no_probability(model, wanted, size):
+def test_batching_changes_no_probability(judge, model, wanted, size):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(packing, "_PACK", size)
-        found = packing.log_probs(model, wanted, "test")
+        patch.setattr(module, "_BATCH", size)
+        found = judge._log_probs(wanted)
     assert set(found) == {(prefix, each) for prefix in wanted for each in wanted[prefix]}
     for (prefix, each), values in found.items():
         with torch.no_grad():
@@ -125,8 +125,10 @@ def test_packing_changes_no_probability(model, wanted, size):
 
 
 def test_a_query_runs_once_for_all_rows(judge, monkeypatch):
-    run, packs = packing._run, []
-    monkeypatch.setattr(packing, "_run", lambda model, pack: packs.append(pack) or run(model, pack))
+    run, packs = module.log_probs, []
+    monkeypatch.setattr(
+        module, "log_probs", lambda model, pack: packs.append(pack) or run(model, pack)
+    )
     queries, rows = [["Is it hot"], ["It was", "Not tea"]], [["It is", "No"], ["Hot", "It is"]]
     together = judge.score_rows(queries, rows)
     assert [len(continuations) for _, continuations in packs[0]] == [2, 3, 2]

@@ -11,24 +11,32 @@ No reward may use it, or it would no longer judge.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from transformers import AutoTokenizer
+from transformers.utils import logging
 
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.hub import fetch_model
-from posterior_gan.evaluation.packing import Ids, can_pack, log_probs
+from posterior_gan.common.progress import bar
+from posterior_gan.networks.causal.packing import Group
+from posterior_gan.networks.causal.scoring import can_pack, log_probs
+from posterior_gan.networks.causal.weights import frozen
 from posterior_gan.networks.hardware import Hardware
 from posterior_gan.params.schema import TURNS
 from posterior_gan.text.readable import readable, respaced
 
 MAX_QUERY, MAX_RESPONSE = 72, 128  # In the model's tokens.
+_BATCH = 1500  # Tokens.
 _NATS, _SURPRISE_WEIGHT = 4.0, 0.3
 _RUN_OF_TOKENS, _RUN_OF_LETTERS = 3, 15
 # Without a turn before it, a response would gain from any query for merely looking like a reply.
 _NO_QUERY = ("...",)
+
+Ids = tuple[int, ...]
 
 
 class _Text(NamedTuple):
@@ -39,25 +47,20 @@ class _Text(NamedTuple):
 
 class Coherence:
     def __init__(self, name: str, hardware: Hardware) -> None:
-        # Imported here because it takes seconds.
-        from transformers import AutoModelForCausalLM, AutoTokenizer
-        from transformers.utils import logging
-
         logging.disable_progress_bar()
-        folder = fetch_model(name)
-        dtype = torch.bfloat16 if hardware.bfloat16 else torch.float32
+        folder, self._hardware = fetch_model(name), hardware
         try:
             self._tokeniser = AutoTokenizer.from_pretrained(folder, split_special_tokens=True)
-            model = AutoModelForCausalLM.from_pretrained(folder, dtype=dtype)
-        except (OSError, ValueError) as error:
+            self._model = frozen(folder, hardware)
+        except (OSError, ValueError, UserError) as error:
             cause = str(error).partition("\n")[0]
-            raise UserError(f"{name} is not a causal language model: {cause}") from error
-        self._model = model.to(hardware.device).eval()
-        if not can_pack(self._model, self._encode("A: Hello.\nB: Hello there.").ids):
-            raise UserError(
-                f"{name} cannot judge coherence. That takes a causal language model whose every "
-                "layer is attention under a given mask, such as SmolLM2, Llama or GPT-2."
-            )
+            raise UserError(f"{name} does not load as a causal language model: {cause}") from error
+        with self._autocast():
+            if not can_pack(self._model, self._encode("A: Hello.\nB: Hello there.").ids):
+                raise UserError(
+                    f"{name} cannot judge coherence. That takes a causal language model whose "
+                    "every layer is attention under a given mask, such as SmolLM2, Llama or GPT-2."
+                )
 
     def score(self, queries: Sequence[Sequence[str]], responses: Sequence[str]) -> np.ndarray:
         """The coherence of each response with the turns before it: -> [responses]."""
@@ -77,7 +80,7 @@ class Coherence:
         for query, response in pairs:
             for prefix in (query, nothing):
                 wanted[prefix.ids[-MAX_QUERY:]][response.ids[:MAX_RESPONSE]] = None
-        found = log_probs(self._model, wanted, "coherence")
+        found = self._log_probs(wanted)
 
         scores = []
         for query, response in pairs:
@@ -86,6 +89,21 @@ class Coherence:
             repeated = _repeated(query, response)
             scores.append(coherence(in_context, alone, repeated, len(response.ids)))
         return np.array(scores, float).reshape(len(rows), len(queries))
+
+    @torch.no_grad()
+    def _log_probs(self, wanted: Mapping[Ids, Iterable[Ids]]) -> dict[tuple[Ids, Ids], np.ndarray]:
+        """For each query and response, the log-probability of each token of the response."""
+        found: dict[tuple[Ids, Ids], np.ndarray] = {}
+        for batch in bar(list(_batches(wanted)), desc="coherence", unit="batch"):
+            with self._autocast():
+                values = log_probs(self._model, batch).cpu().numpy()
+            pairs = [(query, each) for query, responses in batch for each in responses]
+            ends = np.cumsum([len(response) for _, response in pairs])
+            found |= dict(zip(pairs, np.split(values, ends[:-1]), strict=True))
+        return found
+
+    def _autocast(self) -> torch.autocast:
+        return torch.autocast(self._hardware.device.type, torch.bfloat16, self._hardware.bfloat16)
 
     def _encode(self, text: str) -> _Text:
         found = self._tokeniser(
@@ -99,6 +117,20 @@ def coherence(in_context: np.ndarray, alone: np.ndarray, repeated: np.ndarray, n
     gain = np.where(repeated, 0, np.clip(in_context - alone, -_NATS, _NATS))
     surprise = np.maximum(-in_context - _NATS, 0)
     return float((gain.sum() - _SURPRISE_WEIGHT * surprise.sum()) / np.sqrt(n))
+
+
+def _batches(wanted: Mapping[Ids, Iterable[Ids]]) -> Iterator[list[Group]]:
+    batch: dict[Ids, list[Ids]] = {}
+    size = 0
+    for query, responses in wanted.items():
+        for response in responses:
+            if size >= _BATCH:
+                yield list(batch.items())
+                batch, size = {}, 0
+            size += len(response) + (0 if query in batch else len(query))
+            batch.setdefault(query, []).append(response)
+    if batch:
+        yield list(batch.items())
 
 
 def _repeated(query: _Text, response: _Text) -> np.ndarray:

@@ -10,7 +10,7 @@ GROUPS = {
 METRICS = tuple(metric for group in GROUPS.values() for metric in group)
 CONTROL = "seq2seq_control"
 
-# The measures of quality that agree best with people, then the habits that could game them.
+# The two that agree best with people (`make agreement`), then the habits that could game them.
 HEADLINE = ("coherence", "judge_reference", "dist_2", "repetition", "copying")
 # 1 where more is better, and -1 where less is. The others describe, and have no good direction.
 BETTER = {
