@@ -83,6 +83,9 @@ RECORDS = {
         "text": "<|im_start|>system\nBe kind.<|im_end|>\n"
         + script(t, "<|im_start|>{}\n{}<|im_end|>", names=ROLES)
     },
+    "gemma": lambda t: {
+        "text": script(t, "<start_of_turn>{}\n{}<end_of_turn>", names=("user", "model"))
+    },
     "zephyr": lambda t: {"text": script(t, "<|{}|>\n{}</s>", names=ROLES)},
     "llama 2": lambda t: {
         "text": f"<s>[INST] <<SYS>>Be kind.<</SYS>> {t[0]} [/INST] {t[1]} </s>"
@@ -109,6 +112,10 @@ RECORDS = {
     },
     "preferred": lambda t: {"input": {"messages": chat(t[:3])}, "preferred_output": chat(t)[3:]},
     "eot": lambda t: {"context": " __eou__ __eot__ ".join([*t[:3], ""]), "response": t[3]},
+    "ids that speak": lambda t: {"dialog": chat(t, ("id", "text"), ("human", "model"))},
+    "described messages": lambda t: {
+        "messages": [each | {"chat": {"id": 1}, "data": {"read": True}} for each in chat(t)]
+    },
     "system answers": lambda t: {"log": chat(t, ("speaker", "text"), ("usr", "system"))},
 }
 SAVES = {

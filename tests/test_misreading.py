@@ -114,6 +114,12 @@ REF = [(t[0][0], n % 2, *each) for t in BOTH for n, each in enumerate(said(t))]
             [KETTLE],
         ),
         (
+            as_csv("ref,message,reply", [(t[0][0], *t[n : n + 2]) for t in BOTH for n in (0, 2)]),
+            "the conversation, but ref may",
+            {"conversation_column": "ref"},
+            BOTH,
+        ),
+        (
             as_csv("lines", [[str(turns)] for turns in BOTH]),
             "Set own.text_column",
             {"text_column": "lines"},

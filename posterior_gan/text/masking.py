@@ -14,6 +14,7 @@ _AT = r"(?:[@＠﹫]|%40|%2540|&#64;| ?[\[({<] ?(?:at|@) ?[\])}>] ?)"
 _DOT = r"(?:[.．]| ?[\[({<] ?(?:dot|\.) ?[\])}>] ?)"
 _USUAL_END = rf"(?:com|org|net|edu|gov|io|co\.\w\w|de|fr|nl|ru|ca|uk|ch|pl|eu|info)(?!{_LETTER})"
 _PROVIDER = r"(?:g(?:oogle)?mail|hotmail|outlook|yahoo|icloud|aol|proton(?:mail)?|gmx)\b"
+_MAY_HOLD_EMAIL = re.compile(r"[@＠﹫%#]|\bat\b", re.IGNORECASE)
 _EMAIL = re.compile(
     rf"(?:(?<!{_LOCAL}){_LOCAL}+|(?<![{_UNSPACED}])[{_UNSPACED}]+)(?:"
     rf"{_AT}(?:{_HOST}{_DOT}){{1,8}}{_LETTER}{{2,63}}"
@@ -72,7 +73,9 @@ _CONTEXT = 20  # Characters around a number in which a currency, a unit or a mon
 
 def mask(text: str) -> str:
     """The text as it was written, but for what is hidden. Masking it again changes nothing."""
-    return _LONG_NUMBER.sub(_unless_harmless, _EMAIL.sub(MASKS[0], text))
+    if _MAY_HOLD_EMAIL.search(text):  # Most turns do not, and the whole pattern is slow.
+        text = _EMAIL.sub(MASKS[0], text)
+    return _LONG_NUMBER.sub(_unless_harmless, text)
 
 
 def _unless_harmless(number: re.Match[str]) -> str:

@@ -18,6 +18,7 @@ Row = tuple[str, list[str]]  # Where it is, and as many cells as the header has.
 
 HINT = "Check own.speaker_column and own.conversation_column; none says that there is no such one."
 _NOT_SPEECH = re.compile(r"[\W\d_]*|true|false", re.IGNORECASE)
+_LIKE_AN_ID = re.compile(r"(id|ref|key|no|number)$")
 _SENTENCE = re.compile(r"[^\W\d]{2}\W{0,2} \w+\W{0,2} [^\W\d]|[^\W\d][?!.？！。]$")
 
 
@@ -32,11 +33,9 @@ def row_messages(
     settings = reading.settings
     with located(name):
         columns = _settled(header, rows, settings, listed)
-    if columns.reply is not None and not listed and columns.conversation is None:
-        # Nothing ties these exchanges together, unless the user says that they are one.
-        apart = settings.conversation_column != ABSENT and columns.position is None
-    else:
-        apart = False
+    # With no column to tie them together, each exchange is a dialogue.
+    untied = columns.conversation is None and columns.position is None
+    apart = columns.reply is not None and untied and not listed
     used = set(vars(columns).values())
     unused = [at for at, title in enumerate(header) if title and at not in used]
     extra = _alpaca_input(header, columns)
@@ -85,7 +84,7 @@ def _settled(header: tuple[str, ...], rows: list[Row], settings: Own, listed: bo
             columns = find_columns(header, settings, exchanges=False)
         else:
             columns = replace(columns, speaker=None)
-    if columns.parent is not None and columns.id is None:
+    if columns.parent is not None and (columns.id is None or not _values(rows, columns.parent)):
         columns = replace(columns, parent=None)
     if columns.conversation is None and columns.parent is None:
         columns = _with_repeating_id(header, rows, columns, settings, listed)
@@ -106,6 +105,8 @@ def _with_repeating_id(
     distinct = {(cells[columns.id], cells[columns.text]) for _, cells in rows if cells[columns.id]}
     counts = Counter(name for name, _ in distinct)
     sharing = sum(count for count in counts.values() if count > 1)
+    if listed and columns.speaker is None and len(counts) == 2 <= _changes(rows, columns.id):
+        return replace(columns, speaker=columns.id, id=None)  # As in ParlAI's logs.
     if sharing > len(distinct) / 2:
         return replace(columns, conversation=columns.id, id=None)
     if sharing and not listed:
@@ -152,15 +153,16 @@ def _refuse_overlooked(
         return len(values) > len(rows) / 2 and 1 < len(set(values)) < len(values)
 
     possible = {}
-    if columns.reply is not None:
-        return
-    if columns.conversation is None and not _has_threads(header, rows, columns):
+    if columns.reply is not None:  # Sets of exchanges have topics and labels, which repeat too.
+        ids = (at for at in unused if _LIKE_AN_ID.search(plain_name(header[at])) and repeats(at))
+        possible["conversation"] = list(ids) if columns.conversation is None else []
+    elif columns.conversation is None and not _has_threads(header, rows, columns):
         possible["conversation"] = [
             at
             for at in unused
             if repeats(at) and (columns.speaker is None or _varies(rows, columns.speaker, at))
         ]
-    if columns.speaker is None:
+    if columns.speaker is None and columns.reply is None:
         possible["speaker"] = [
             at for at in unused if repeats(at) and _varies(rows, at, columns.conversation)
         ]

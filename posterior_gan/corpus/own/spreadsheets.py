@@ -5,7 +5,7 @@ from itertools import islice
 
 from posterior_gan.common.errors import UserError, located
 from posterior_gan.common.progress import say
-from posterior_gan.corpus.own import records
+from posterior_gan.corpus.own import records, shapes
 from posterior_gan.corpus.own.columns import ABSENT, count_recognised, find_columns
 from posterior_gan.corpus.own.rows import HINT, Row, row_messages
 from posterior_gan.corpus.own.table import Reading, Table
@@ -33,8 +33,8 @@ def _table(sheet: Sheet, reading: Reading) -> Table:
     _check_settings(sheet, found, settings)
     rest = ((where, dict(zip(header, cells, strict=True))) for where, cells in rows)
     first = list(islice(rest, 50))
-    if records.are_dialogues(first, settings):
-        return Table(sheet.name, records.list_messages([*first, *rest], reading), records.SHAPES)
+    if shapes.are_dialogues(first, settings):
+        return Table(sheet.name, records.list_messages([*first, *rest], reading), shapes.SHAPES)
     with located(sheet.name):
         text = find_columns(header, settings).text
         if text is None:
