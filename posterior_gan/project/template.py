@@ -6,12 +6,13 @@ import subprocess
 from pathlib import Path
 
 from posterior_gan.common.errors import UserError
+from posterior_gan.params import PARAMS, Params, load_params
 
 _PACKAGE = Path(__file__).parent.parent
 # The tests that go through a project's own params.yaml, dvc.yaml and rewards, and their fixtures.
 _TESTS = (
     *("test_experiments", "test_gpu", "test_resume", "test_stages"),
-    *("conftest", "imports", "projects", "toys"),
+    *("conftest", "imports", "projects", "tiny_lm", "toys"),
 )
 # pyproject.toml puts the same list into the wheel.
 TEMPLATE = (
@@ -33,6 +34,11 @@ def template_root() -> Path:
     """Inside an installed package, or else the checkout that this code is in."""
     packed = _PACKAGE / "_template"
     return packed if packed.is_dir() else _PACKAGE.parent
+
+
+def project_params() -> Params:
+    """This project's parameters, or outside a project those that a new one would have."""
+    return load_params(PARAMS if Path("stages").is_dir() else template_root() / PARAMS)
 
 
 def write_project(folder: Path) -> None:
