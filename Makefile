@@ -35,13 +35,20 @@ $(INSTALLED): requirements.txt pyproject.toml
 	@touch $@
 
 # `init` leaves out from here.
-.PHONY: bench bench-scale study agreement
+.PHONY: bench bench-scale bench-review gpu-check study agreement
 
 bench: $(INSTALLED)
 	@$(IN_VENV) python -m benchmarks.speed
 
 bench-scale: $(INSTALLED)
 	@$(IN_VENV) python -m benchmarks.scale
+
+bench-review: $(INSTALLED)
+	@$(IN_VENV) python -m benchmarks.review
+
+# It installs nothing, since a GPU host may have no network.
+gpu-check:
+	@$(IN_VENV) $(PYTHON) -m benchmarks.gpu_check
 
 study: $(INSTALLED)
 	$(IN_VENV) python -m study.run

@@ -1,17 +1,201 @@
-"""The `score` command."""
+"""The `score` command, and `Reviewer`."""
 
 import csv
 import io
 import json
+import re
+from pathlib import Path
 
+import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from imports import ROOT
+from judges import tiny_judges
+from projects import set_params
+from sklearn.metrics import roc_auc_score
+
+from benchmarks.review import DULL, auc, plant
+from posterior_gan.common.errors import UserError
+from posterior_gan.evaluation import future_scores
+from posterior_gan.evaluation.coherence import Coherence
+from posterior_gan.networks.hardware import CPU
+from posterior_gan.review import Reviewer
+from posterior_gan.text.vocabulary import UNKNOWN
+
+LOG = [
+    ("=T-7", "Customer", "tea jam"),
+    ("=T-7", "Agent", "rain maybe\njam"),
+    ("=T-7", "Customer", "maybe tea tea"),
+    ("=T-7", "Agent", "jam \x1b[2J rain rain"),
+    ("=T-7", "Customer", "tea"),
+    ("T-2", "Customer", "rain jam"),
+    ("T-2", "Agent", "maybe"),
+    ("T-2", "Customer", "jam jam tea"),
+]
+TEXTS = [text for *_, text in LOG]
 
 
-def test_scores_do_not_depend_on_other_dialogues_and_stay_text(project, cli):
-    dialogue = "=1+1 tea\nrain maybe jam\nunheard of\n"
-    alone = json.loads(cli("score", "--json", stdin=dialogue).out)
+def write_log(path):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    with Path(path).open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([("conversation", "speaker", "text"), *LOG])
+    return path
+
+
+@pytest.fixture(scope="module")
+def judge(tmp_path_factory):
+    return tiny_judges(tmp_path_factory.mktemp("judges"), " ".join(TEXTS * 9))[1]
+
+
+@pytest.fixture
+def score(cli):
+    return lambda *arguments, **more: json.loads(cli("score", "--json", *arguments, **more).out)
+
+
+def test_scores_do_not_depend_on_other_dialogues_and_stay_text(project, cli, score):
+    dialogue = "=1+1 tea\nrain maybe jam\njam rain\n"
+    alone = score(stdin=dialogue)
     assert [row["forward"] is None for row in alone] == [False, False, True]
     rows = list(csv.DictReader(io.StringIO(cli("score", stdin=f"jam\ntea tea\n\n{dialogue}").out)))
+    assert list(rows[0])[:6] == ["dialogue", "turn", "speaker", "forward", "backward", "text"]
     assert rows[2]["text"] == "'=1+1 tea"
-    for score in ("forward", "backward"):
-        assert float(rows[2][score]) == pytest.approx(alone[0][score], abs=0.002)
+    for column in ("forward", "backward", "fit"):
+        assert float(rows[2][column]) == pytest.approx(alone[0][column], abs=0.002)
+
+
+@pytest.mark.parametrize(
+    ("turns", "scored"),
+    [
+        (["tea jam quux", "rain maybe"], True),
+        (["tea quux frob", "rain maybe"], False),
+        (["rain maybe", "tea quux frob"], False),
+        (["Wo ist mein Paket?", "Es kommt morgen."], False),
+        (["quux < > < > < >", "rain"], False),
+        (["\u200b", "rain"], False),
+        (["rain", "\u200b"], False),
+    ],
+)
+def test_a_turn_that_the_discriminators_cannot_read_has_no_score(project, capsys, turns, scored):
+    first, _ = Reviewer().score([turns])
+    assert {first[column] is not None for column in ("forward", "backward", "fit")} == {scored}
+    assert ("1 of 1 turns have no score" in capsys.readouterr().err) != scored
+
+
+def test_an_unknown_word_is_no_evidence(project, monkeypatch):
+    turns = ["tea quux jam rain", "maybe frob rain jam"]
+    before, nll = Reviewer().score([turns])[0], future_scores.nll
+
+    def expects_unknown_words(network, source, target):
+        """As trained networks do: one unknown word makes others likelier."""
+        return nll(network, source, target) - 5 * (source == UNKNOWN).any() * (target == UNKNOWN)
+
+    monkeypatch.setattr(future_scores, "nll", expects_unknown_words)
+    assert Reviewer().score([turns])[0] == before
+    assert before["fit"] is not None
+
+
+def test_rows_keep_the_users_files_and_ids(project, cli):
+    printed = cli("score", write_log("a.csv"), write_log("b.csv")).out
+    rows = [row for row in csv.DictReader(io.StringIO(printed)) if row["turn"] == "1"]
+    assert [(row["dialogue"], row["file"], row["conversation"]) for row in rows] == [
+        ("1", "a.csv", "'=T-7"),
+        ("2", "a.csv", "T-2"),
+        ("3", "b.csv", "'=T-7"),
+        ("4", "b.csv", "T-2"),
+    ]
+
+
+def test_the_judge_needs_no_project_and_scores_every_turn_but_a_first(
+    judge, cli, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    assert "use --judge" in cli("score", write_log("a.csv"), fails=True)
+    out, err = cli("score", "a.csv", "--judge-model", judge, "--json")
+    rows = json.loads(out)
+    assert [row["coherence"] is None for row in rows] == [row["turn"] == 1 for row in rows]
+    assert all(row["fit"] == row["coherence"] for row in rows)
+    assert "100%" in err
+
+
+def test_the_judge_is_the_projects_and_reads_three_turns_back(project, judge, score):
+    set_params(project, {"coherence.model": judge, "precision": "float32"})
+    rows = score(write_log("a.csv"), "--judge")
+    expected = Coherence(judge, CPU).score([TEXTS[1:4], TEXTS[5:6]], [TEXTS[4], TEXTS[6]])
+    assert [rows[4]["coherence"], rows[6]["coherence"]] == pytest.approx(expected, abs=0.002)
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("Где моя посылка\nОна придёт завтра", "--judge-model"),
+        ("我的包裹在哪里\n明天就会送到", "`language`"),
+    ],
+)
+def test_the_judge_refuses_text_that_it_cannot_read(project, judge, cli, text, advice):
+    assert advice in cli("score", "--judge-model", judge, stdin=text, fails=True)
+
+
+@pytest.mark.parametrize("judged", [False, True])
+def test_choosing_a_speaker_or_the_worst_changes_no_score(project, judge, score, judged):
+    set_params(project, {"precision": "float32"})
+    log = (write_log("a.csv"), *(["--judge-model", judge] if judged else []))
+    agents = [row for row in score(*log) if row["speaker"] == "Agent"]
+    assert score(*log, "--speaker", "agent") == [pytest.approx(row, abs=0.002) for row in agents]
+
+    worst = score(*log, "--speaker", "agent", "--worst", 2)
+    lowest = sorted(row["fit"] for row in agents)[:2]
+    assert [row["fit"] for row in worst] == pytest.approx(lowest, abs=0.002)
+    for row in worst:
+        around = [turn["text"] for turn in (*row["before"], row, *row["after"])]
+        assert around == (TEXTS[:5] if row["dialogue"] == 1 else TEXTS[5:])
+
+
+def test_the_worst_are_shown_in_context_and_unscored_turns_are_never_among_them(project, cli):
+    blocks = cli("score", write_log("a.csv"), "--worst", 99).out.strip().split("\n\n")
+    assert len(blocks) == len(LOG) - 2
+    (block,) = (each for each in blocks if "a.csv, conversation =T-7, turn 2\n" in each)
+    assert block.splitlines()[1:] == [
+        "  | Customer: tea jam",
+        "  > Agent: rain maybe jam",
+        "  | Customer: maybe tea tea",
+        "  | Agent: jam \ufffd[2J rain rain",
+        "  | Customer: tea",
+    ]
+    assert cli("score", "--worst", 1, stdin="quux\nfrob\n").out == "No turn has a score.\n"
+
+
+def test_bad_input_is_named(project, cli):
+    failure = cli("score", write_log("a.csv"), "--speaker", "bot", fails=True)
+    assert "'bot'. Found: 'Customer', 'Agent'" in failure
+    assert "not with both" in cli("score", "a.csv", "--judge", "--models", "models", fails=True)
+    with pytest.raises(UserError, match="A dialogue is a list of strings, not 'tea'"):
+        Reviewer().score(["tea", "jam"])
+    with pytest.raises(UserError, match="at least 1"):
+        Reviewer().score("a.csv", worst=-1)
+    assert Reviewer().score([]) == Reviewer().score([[]], worst=1) == []
+
+
+def test_the_manuals_example_runs(project, judge, capsys):
+    set_params(project, {"coherence.model": judge})
+    write_log("data/own/chats.csv")
+    page = (ROOT / "docs/reviewing.md").read_text(encoding="utf-8")
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
+    assert "T-2" in capsys.readouterr().out
+
+
+@given(st.lists(st.integers(3, 9), min_size=2, max_size=9))
+def test_the_benchmark_plants_one_inner_turn_a_dialogue_and_labels_it(lengths):
+    dialogues = [[f"{n} {at}" for at in range(length)] for n, length in enumerate(lengths)]
+    planted, kinds = plant(dialogues)
+    kind = iter(kinds)
+    for old, new in zip(dialogues, planted, strict=True):
+        found = ["true" if turn in old else "dull" if turn in DULL else "swapped" for turn in new]
+        assert found == [next(kind) for _ in old]
+        assert found[1:-1].count("true") == len(old) - 3
+
+
+@given(*[st.lists(st.integers(0, 5), min_size=1)] * 2)
+def test_the_benchmarks_auc_is_the_usual_one(planted, true):
+    expected = roc_auc_score([0] * len(planted) + [1] * len(true), planted + true)
+    assert auc(np.array(planted), np.array(true))["value"] == pytest.approx(expected, abs=0.001)

@@ -1,8 +1,9 @@
 """What the pretrained discriminators make of given responses."""
 
 from collections.abc import Sequence
+from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import torch
@@ -14,18 +15,18 @@ from posterior_gan.adversarial.rewards.posterior_plus import clipped_evidence
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.files import read_json
 from posterior_gan.common.progress import bar
-from posterior_gan.corpus.dialogue import Dialogue
 from posterior_gan.networks.card import CARD
 from posterior_gan.networks.decoding import sample
 from posterior_gan.networks.folder import TrainedModel
+from posterior_gan.networks.hardware import CPU, Hardware
 from posterior_gan.networks.protocol import Network
 from posterior_gan.networks.rows import by_length, ended, nll, to_tensor
-from posterior_gan.params.schema import TURNS
 from posterior_gan.text.encoded import Sequences
-from posterior_gan.text.vocabulary import END, PAD
+from posterior_gan.text.vocabulary import END, PAD, UNKNOWN
 
 _CAP, _CLIP = 12.0, 3.0
 _BACKGROUND = 8
+_MAX_UNKNOWN = 1 / 3
 
 
 class Discriminators:
@@ -34,32 +35,14 @@ class Discriminators:
         self._codec, self._card = forward.codec, forward.card
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        forward, backward = (TrainedModel.load(folder / role) for role in ("forward", "backward"))
+    def load(cls, folder: Path, hardware: Hardware = CPU) -> Self:
+        forward, backward = (
+            TrainedModel.load(folder / role, hardware) for role in ("forward", "backward")
+        )
         files = [read_json(folder / role / CARD)["sha256"] for role in ("forward", "backward")]
         if len({each.get("vocabulary.json") for each in files}) > 1:
             raise UserError(f"The discriminators in {folder} are of different runs. `dvc repro`.")
         return cls(forward, backward)
-
-    def score_dialogues(self, dialogues: Sequence[Dialogue]) -> list[dict[str, Any]]:
-        """A row for every turn. A dialogue's last has no future, and so no scores."""
-        rows: list[dict[str, Any]] = []
-        scored, responses, futures = [], [], []
-        for number, dialogue in enumerate(dialogues, 1):
-            turns = [turn.strip() for turn in dialogue.turns]
-            for place, text in enumerate(dialogue.turns):
-                speaker = dialogue.speakers[place] if dialogue.speakers else ""
-                row = {"dialogue": number, "turn": place + 1, "speaker": speaker}
-                rows.append({**row, "forward": None, "backward": None, "text": text})
-                later = list(filter(None, turns[place + 1 : place + 1 + TURNS]))
-                if later and turns[place]:
-                    scored.append(rows[-1])
-                    responses.append(text)
-                    futures.append(later)
-        scores = self.comparable(responses, futures).round(3).tolist() if scored else []
-        for row, (forward, backward) in zip(scored, scores, strict=True):
-            row.update(forward=forward, backward=backward)
-        return rows
 
     @torch.no_grad()
     def raw(self, responses: Sequence[str], futures: Sequence[Sequence[str]]) -> np.ndarray:
@@ -81,26 +64,36 @@ class Discriminators:
 
         Raw R1 mostly says how hard the future is. Here each pair is set against the same few
         unrelated responses and futures, so a score depends on nothing else in the file.
+        A pair with too many unknown words on either side gets NaN.
         """
         said, later = self._encode(responses, futures)
-        other_responses, other_futures = self._background()
-        scores = np.zeros((len(responses), 2))
-        for rows in bar(
-            list(by_length(said.lengths + later.lengths, self._forward)), desc="score", unit="batch"
-        ):
-            response, future = (
-                to_tensor(each, rows, self._forward.device) for each in (said, later)
-            )
-            gain = _unrelated(self._forward, other_responses, future) - nll(
-                self._forward, response, future
-            )
-            evidence = _unrelated(self._backward, other_futures, response) - nll(
-                self._backward, future, response
-            )
-            backward = row_means(clipped_evidence(evidence, response, _CLIP), response != PAD)
-            both = [row_means(gain, future != PAD), backward]
-            scores[rows] = torch.stack(both, 1).cpu().numpy()
+        other_responses, other_futures = self._background
+        scores = np.full((len(responses), 2), np.nan)
+        readable = np.flatnonzero(self._readable(said) & self._readable(later))
+        with bar(total=len(readable), desc="score", unit="turn") as progress:
+            for batch in by_length((said.lengths + later.lengths)[readable], self._forward):
+                rows = readable[batch]
+                response, future = (
+                    to_tensor(each, rows, self._forward.device) for each in (said, later)
+                )
+                gain = _evidence(self._forward, response, other_responses, future)
+                evidence = _evidence(self._backward, future, other_futures, response)
+                backward = row_means(clipped_evidence(evidence, response, _CLIP), response != PAD)
+                both = [row_means(gain, future != PAD), backward]
+                scores[rows] = torch.stack(both, 1).cpu().numpy()
+                progress.update(len(rows))
         return scores
+
+    def _readable(self, texts: Sequences) -> np.ndarray:
+        """Whether few enough of each text's words are unknown. Punctuation is known in any text."""
+        is_word = cache(lambda token: any(map(str.isalnum, self._codec.decode([token]))))
+
+        def readable(ids: list[int]) -> bool:
+            unknown, known = ids.count(UNKNOWN), sum(map(is_word, ids))
+            return bool(set(ids) - {END}) and unknown <= _MAX_UNKNOWN * (unknown + known)
+
+        rows = np.split(texts.ids, texts.lengths.cumsum())[:-1]
+        return np.array([readable(row.tolist()) for row in rows], bool)
 
     def _encode(
         self, responses: Sequence[str], futures: Sequence[Sequence[str]]
@@ -109,6 +102,7 @@ class Discriminators:
         said = Sequences.of(encode([each], "response") for each in responses)
         return said, Sequences.of(encode(each, "future") for each in futures)
 
+    @cached_property
     def _background(self) -> tuple[Tensor, Tensor]:
         """Typical responses and futures, which the two networks sample from each other.
 
@@ -127,6 +121,10 @@ class Discriminators:
         return responses, futures
 
 
-def _unrelated(network: Network, sources: Tensor, target: Tensor) -> Tensor:
-    """Each target word's surprise, averaged over all of `sources`: -> [rows, words]."""
-    return torch.stack([nll(network, source[None], target) for source in sources]).mean(0)
+def _evidence(network: Network, source: Tensor, unrelated: Tensor, target: Tensor) -> Tensor:
+    """How much likelier each word is after `source` than after `unrelated`: -> [rows, words].
+
+    None for an unknown word. Any strange source makes one likelier, whatever word it stands for.
+    """
+    usual = torch.stack([nll(network, other[None], target) for other in unrelated]).mean(0)
+    return (usual - nll(network, source, target)) * (target != UNKNOWN)
