@@ -200,7 +200,7 @@ TEXTS = {
     "headings": "".join(
         f"Conversation {n}\nDate: 1 May\n{script(t)}\n" for n, t in enumerate(BOTH)
     ),
-    "a line each": "\n".join(script(t, "### {}: {}", "", PEOPLE) for t in BOTH),
+    "a line each": "\n".join(script(t, "###\u00a0{}: {}", "", PEOPLE) for t in BOTH),
     "json": as_lines({"messages": chat(turns)} for turns in BOTH),
     "table": as_csv("chat,who,text", [(t[0][0], *each) for t in BOTH for each in said(t)]),
 }

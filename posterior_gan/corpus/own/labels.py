@@ -42,11 +42,11 @@ _HEADING = re.compile(
 _ROLE = "|".join(sorted(roles.KNOWN))
 _TEMPLATE = re.compile(
     r"<\|im_start\|>(\w+)|<start_of_turn>(\w+)|<\|start_header_id\|>(\w+)<\|end_header_id\|>"
-    rf"|<\|({_ROLE})\|>|### ?({_ROLE}) ?:|<({_ROLE})>:",
+    rf"|<\|({_ROLE})\|>|###\s?({_ROLE})\s?:|<({_ROLE})>:",
     re.IGNORECASE,
 )
 _MAY_BE_MARKED = re.compile(r"[:<\[\n]")
-_TEMPLATE_ENDS = re.compile(r"<\|\w{1,20}\|>|</?s>|<(?:bos|eos|end_of_turn)>|### ?Input:")
+_TEMPLATE_ENDS = re.compile(r"<\|\w{1,20}\|>|</?s>|<(?:bos|eos|end_of_turn)>|###\s?Input:")
 _SYSTEM_PROMPT = re.compile(r"<<SYS>>(?:(?!<<SYS>>).)*?<</SYS>>", re.DOTALL)
 _INLINE_ROLE = re.compile(rf"(?<=\s)(?=[A-Z])(?=(?i:{_ROLE}):)")
 

@@ -65,9 +65,7 @@ def _value_messages(where: str, value: Any, reading: Reading, place: _Place) -> 
     value = layouts.with_turns(where, value, reading.settings)
     if key := shapes.turns_key(value, reading.settings):
         return _dialogue_messages(where, value, key, reading, place)
-    if shapes.is_message(
-        (where, value), reading.settings
-    ):  # A dialogue of one message or exchange.
+    if shapes.is_message((where, value), reading.settings):  # Or one exchange.
         return _record_messages([(where, value)], reading, listed=True)
     if value and all(isinstance(item, list | dict) for item in value.values()) and not place.listed:
         return _keyed_messages(where, value, reading, place)
