@@ -80,7 +80,7 @@ def evaluate(
 
 def _read_prompts(path: Path) -> tuple[list[str] | None, list[list[str]]]:
     """The ids, if the file has any, and the queries."""
-    from posterior_gan.corpus.own.plain import END_OF_TURN
+    from posterior_gan.text.messages import END_OF_TURN
 
     lines = read_lines(path)
     if _is_json_lines(path, lines):
