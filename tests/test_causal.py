@@ -17,7 +17,7 @@ from posterior_gan.common.errors import UserError
 from posterior_gan.corpus.cutting import cut_triples
 from posterior_gan.corpus.dialogue import Dialogue
 from posterior_gan.networks import decoding
-from posterior_gan.networks.causal import packing
+from posterior_gan.networks.causal import packing, scoring
 from posterior_gan.networks.causal.codec import FIRST
 from posterior_gan.networks.folder import TrainedModel
 from posterior_gan.networks.hardware import CPU, Hardware
@@ -63,8 +63,11 @@ def plain_log_probs(model, ids):
     return model(ids).logits[0, :-1].log_softmax(1).gather(1, ids[0, 1:, None])[:, 0]
 
 
-@pytest.mark.parametrize("longest_group", [384, 1])
-def test_packed_log_probs_and_gradients_equal_plain_ones(folder, monkeypatch, longest_group):
+@pytest.mark.parametrize(("longest_group", "at_once"), [(384, 900), (1, 1)])
+def test_packed_log_probs_and_gradients_equal_plain_ones(
+    folder, monkeypatch, longest_group, at_once
+):
+    monkeypatch.setattr(scoring, "_CPU_TOKENS", at_once)
     monkeypatch.setattr(packing, "_LONGEST_GROUP", longest_group)
     ours = start(folder, max_response=99)
     model, tokeniser = ours.network.model, ours.codec.template.tokeniser

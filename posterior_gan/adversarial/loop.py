@@ -111,27 +111,28 @@ class AdversarialTrainer:
         """One optimiser step: teacher forcing on `batch`, and `sample`'s policy gradient."""
         measures: Measures = {}
 
+        taught = self.system.teacher_weight or not sample
+        weights = self.reward.teacher_weights(batch) if self.reward and taught else 1.0
+
         def loss() -> Tensor:
-            weight = self.system.teacher_weight
-            if sample and not weight:
-                return self.policy_loss(sample, measures)
-            teacher = weight * self.teacher_loss(batch, measures)
-            return teacher + self.policy_loss(sample, measures) if sample else teacher
+            teacher = torch.zeros((), device=batch.device)
+            with self.generator.autocast():  # Around both passes, so that weights are cast once.
+                if taught:
+                    surprises = nll(self.generator, batch.query, batch.response, dropout=True)
+                    teacher = (weights * surprises).sum() / self.teacher_words
+                    measures["teacher_loss"] = total(teacher)
+                if sample:
+                    _ = sample.log_probs  # With gradients, before a reward asks without.
+            policy = self.policy_loss(sample, measures) if sample else 0.0
+            return self.system.teacher_weight * teacher + policy
 
         return self.learner.step(loss, rate) | measures
-
-    def teacher_loss(self, batch: Batch, measures: Measures) -> Tensor:
-        weights = self.reward.teacher_weights(batch) if self.reward else 1.0
-        surprises = nll(self.generator, batch.query, batch.response, dropout=True)
-        loss = (weights * surprises).sum() / self.teacher_words
-        measures["teacher_loss"] = total(loss)
-        return loss
 
     def policy_loss(self, sample: Sample, measures: Measures) -> Tensor:
         """REINFORCE on the sampled words, and likelihood on those that the curriculum gave."""
         assert self.reward
         policy = self.reward.settings
-        log_probs = sample.log_probs  # Now, with gradients, before a reward asks without.
+        log_probs = sample.log_probs
         with torch.no_grad():
             advantages, scores = self.reward.advantages(sample)
             advantages = unit_spread(advantages, sample.chosen)

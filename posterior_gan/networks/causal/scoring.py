@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils.checkpoint import checkpoint
 
 from posterior_gan.networks.causal.packing import Group, Ids, pack
 from posterior_gan.networks.output import token_log_probs
+
+_CPU_TOKENS, _GPU_TOKENS = 900, 8192  # Run at once.
 
 
 def log_probs(
@@ -27,11 +30,14 @@ def log_probs(
     places = np.concatenate([all_[at] for all_, at in zip(packed.predictors, scored, strict=True)])
     wanted = [ids[at] for ids, each in zip(targets, scored, strict=True) for at in each]
 
-    tokens, positions, segments, parents = (tensor(model, each) for each in packed[:4])
-    seen = segments[:, None]
-    sees = ((seen == 0) | (seen == segments[:, :, None]) | (seen == parents[:, :, None])).tril()
-    with _fastest_attention(model):
-        found = states(model, tokens, positions, torch.where(sees, 0.0, -torch.inf)[:, None])
+    layout = tensor(model, np.stack(packed[:4]))
+    rows = max((_GPU_TOKENS if layout.is_cuda else _CPU_TOKENS) // layout.shape[2], 1)
+    *first, last = layout.tensor_split(
+        list(range(layout.shape[1] % rows or rows, layout.shape[1], rows)), dim=1
+    )
+    # Only the last part keeps its activations, so that memory does not grow with the batch.
+    parts = [checkpoint(_packed_states, model, part, use_reentrant=False) for part in first]
+    found = torch.cat([*parts, _packed_states(model, last)])
     features = found.flatten(0, 1).index_select(0, tensor(model, places)) / temperature
     weight, bias = output_layer(model)
     return token_log_probs(
@@ -80,6 +86,14 @@ def can_pack(model: Any, probe: Ids) -> bool:
         return False
     rounding = 0.5 if torch.is_autocast_enabled(model.device.type) else 0.01
     return bool((packed.view(2, -1) - alone.T).abs().max() < rounding)
+
+
+def _packed_states(model: Any, layout: Tensor) -> Tensor:
+    tokens, positions, segments, parents = layout
+    seen = segments[:, None]
+    sees = ((seen == 0) | (seen == segments[:, :, None]) | (seen == parents[:, :, None])).tril()
+    with _fastest_attention(model):
+        return states(model, tokens, positions, torch.where(sees, 0.0, -torch.inf)[:, None])
 
 
 @contextmanager

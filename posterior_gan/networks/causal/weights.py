@@ -43,9 +43,9 @@ def frozen(folder: Path, hardware: Hardware) -> Any:
     key = (folder.resolve(), (folder / "config.json").stat().st_mtime_ns, hardware)
     if (model := _FROZEN.get(key)) is None:
         model = _FROZEN[key] = load_weights(folder).requires_grad_(False)
-        for each in model.parameters():
-            if hardware.bfloat16 and each.dim() > 1:  # Autocast would round them at each use.
-                each.data = each.data.bfloat16()
+        for each in model.parameters() if hardware.bfloat16 else ():
+            # Autocast would round matrices at each use. Copying the rest lets go of the file.
+            each.data = each.data.to(torch.bfloat16 if each.dim() > 1 else each.dtype, copy=True)
         for layer in model.modules():
             if type(layer) is torch.nn.Linear:
                 layer.__class__ = _Linear
