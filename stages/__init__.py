@@ -17,6 +17,9 @@ Inputs = Iterable[str | Path]
 # In a folder, anything else is a stray of some other program, such as .DS_Store.
 _OURS = (".py", ".html", ".json", ".jsonl", ".csv", ".parquet", ".npy", ".safetensors")
 
+# Before torch loads. A thread that spins while it waits stalls training on a busy machine.
+os.environ.setdefault("GOMP_SPINCOUNT", "2000")
+
 
 def code(*folders: str) -> list[Path]:
     """These folders of the package, and the two that every stage imports."""

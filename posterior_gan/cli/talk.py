@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from posterior_gan.cli.streams import read_lines, show
+from posterior_gan.cli.streams import printable, read_lines, show
 from posterior_gan.common import paths
 from posterior_gan.common.errors import UserError, located
 
@@ -35,7 +35,6 @@ def chat(
 ) -> None:
     """Talk to a model."""
     from posterior_gan.chatbot import Chatbot
-    from posterior_gan.cli.streams import printable
     from posterior_gan.common.progress import say
     from posterior_gan.params import load_params
 
