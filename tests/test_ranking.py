@@ -88,6 +88,12 @@ def test_every_bad_cell_is_named(sheets, tmp_path):
         assert part in str(error.value)
 
 
+def test_a_sheet_with_no_rows_is_named(sheets, tmp_path):
+    (tmp_path / "empty.csv").write_text("item,coherence,informativeness\n")
+    with pytest.raises(UserError, match=r"empty\.csv: no row has ranks"):
+        import_ratings(tmp_path, [tmp_path / "empty.csv"])
+
+
 def test_ties_and_agreement_by_hand():
     given = [(1, "a", 1), (1, "b", 1), (1, "c", 2), (2, "a", 1), (2, "b", 2), (2, "c", 3)]
     table = pd.DataFrame(given, columns=["rater", "system", "coherence"])

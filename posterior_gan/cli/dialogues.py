@@ -27,10 +27,9 @@ def read_in_detail(file: Path | None) -> tuple["Params", list["Dialogue"], "Read
     """Read as the pipeline would, with this project's settings or else the default ones."""
     from posterior_gan.corpus import opensubtitles, own
     from posterior_gan.corpus.own.table import Reading
-    from posterior_gan.params import PARAMS, load_params
-    from posterior_gan.project.template import template_root
+    from posterior_gan.project.template import project_params
 
-    params = load_params(PARAMS if Path("stages").is_dir() else template_root() / PARAMS)
+    params = project_params()
     reading, pause = Reading(params.own, Counter()), params.opensubtitles.pause
     if file is None or str(file) == "-":
         dialogues = own.read_typed(read_standard_input(), reading, pause)

@@ -34,6 +34,9 @@ def import_ratings(folder: Path, files: list[Path]) -> dict[str, Any]:
     if faults := faults + list(ratings.missing()):
         more = [f"... and {len(faults) - _FAULTS_SHOWN} more"] * (len(faults) > _FAULTS_SHOWN)
         raise UserError("\n".join(["Nothing was imported.", *faults[:_FAULTS_SHOWN], *more]))
+    if not ratings.rows:
+        names = ", ".join(map(str, files))
+        raise UserError(f"{names}: no row has ranks. Give the sheets that the raters filled in.")
     summary = summarise(pd.DataFrame(ratings.rows))
     return {"format_version": FORMAT_VERSION, **summary, "responses": key["responses"]}
 
