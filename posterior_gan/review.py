@@ -1,5 +1,6 @@
 """Review logs: score how well each turn fits its conversation, and find the worst."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from os import PathLike
@@ -8,15 +9,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from posterior_gan.cli.dialogues import read_dialogues
 from posterior_gan.common import paths
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.hub import fetch_model
 from posterior_gan.common.progress import say
 from posterior_gan.corpus.dialogue import Dialogue
+from posterior_gan.corpus.own import read_file
+from posterior_gan.corpus.own.table import Reading
 from posterior_gan.evaluation.coherence import Coherence
 from posterior_gan.evaluation.future_scores import Discriminators
 from posterior_gan.networks.hardware import choose_hardware
+from posterior_gan.params import Params
 from posterior_gan.params.schema import TURNS
 from posterior_gan.project.template import project_params
 from posterior_gan.text.tokens import Tokeniser
@@ -69,7 +72,8 @@ class Reviewer:
         """A row for each turn of `speakers`, or the `worst` few with the turns around them."""
         if worst is not None and worst < 1:
             raise UserError(f"worst should be at least 1, not {worst}.")
-        turns = _turns(_dialogues(log), [speakers] if isinstance(speakers, str) else speakers)
+        names = [speakers] if isinstance(speakers, str) else speakers
+        turns = _turns(_dialogues(log, self._params), names)
         scores = self._judged(turns) if self._judge_name else self._discriminated(turns)
         rows = [_row(turn, scores, at) for at, turn in enumerate(turns)]
         if worst is None:
@@ -122,28 +126,26 @@ class Reviewer:
         return Discriminators.load(self._models, choose_hardware(self._device, "float32"))
 
 
-def _dialogues(log: Log) -> list[Dialogue]:
-    if isinstance(log, str | PathLike):
-        return read_log([Path(log)])
-    dialogues = []
-    for each in log:
-        if not isinstance(each, Dialogue):
-            if not isinstance(each, list | tuple) or not all(isinstance(t, str) for t in each):
-                raise UserError(f"A dialogue is a list of strings, not {str(each)[:60]!r}.")
-            each = Dialogue(list(each))
-        dialogues.append(each)
+def _dialogues(log: Log, params: Params) -> list[Dialogue]:
+    if not isinstance(log, str | PathLike):
+        return [each if isinstance(each, Dialogue) else _dialogue(each) for each in log]
+    if not Path(log).is_file():
+        raise UserError(f"{log} is not a file.")
+    reading = Reading(params.own, Counter())
+    dialogues = read_file(Path(log), reading, params.opensubtitles.pause)
+    say_dropped(+reading.skipped)
     return dialogues
 
 
-def read_log(files: Sequence[Path]) -> list[Dialogue]:
-    """The dialogues of these files, where `-` is standard input."""
-    dialogues = []
-    for file in files:
-        _, found, skipped = read_dialogues(file)
-        dialogues += found
-        for what, count in skipped.items():
-            say(f"Dropped {count} {what}")
-    return dialogues
+def _dialogue(turns: object) -> Dialogue:
+    if not isinstance(turns, list | tuple) or not all(isinstance(turn, str) for turn in turns):
+        raise UserError(f"A dialogue is a list of strings, not {str(turns)[:60]!r}.")
+    return Dialogue(list(turns))
+
+
+def say_dropped(skipped: Counter[str]) -> None:
+    for what, count in skipped.items():
+        say(f"Dropped {count} {what}")
 
 
 def _turns(dialogues: list[Dialogue], speakers: Sequence[str]) -> list[Turn]:

@@ -14,6 +14,7 @@ from imports import ROOT
 from judges import tiny_judges
 from projects import set_params
 from sklearn.metrics import roc_auc_score
+from tiny_lm import save_tiny_lm, start
 
 from benchmarks.review import DULL, auc, plant
 from posterior_gan.common.errors import UserError
@@ -95,6 +96,16 @@ def test_an_unknown_word_is_no_evidence(project, monkeypatch):
     assert before["fit"] is not None
 
 
+def test_pretrained_discriminators_read_any_word(tmp_path):
+    start(save_tiny_lm(tmp_path / "base")).save(tmp_path / "generator")
+    for role in ("forward", "backward"):
+        start(tmp_path / "generator", role).save(tmp_path / role)
+    reviewer, turns = Reviewer(tmp_path), ["Wo ist es?", "Right here.", "Gut."]
+    rows = reviewer.score([turns])
+    assert [row["fit"] is None for row in rows] == [False, False, True]
+    assert reviewer.score([turns, TEXTS])[1] == pytest.approx(rows[1], abs=0.002)
+
+
 def test_rows_keep_the_users_files_and_ids(project, cli):
     printed = cli("score", write_log("a.csv"), write_log("b.csv")).out
     rows = [row for row in csv.DictReader(io.StringIO(printed)) if row["turn"] == "1"]
@@ -171,6 +182,8 @@ def test_bad_input_is_named(project, cli):
     assert "not with both" in cli("score", "a.csv", "--judge", "--models", "models", fails=True)
     with pytest.raises(UserError, match="A dialogue is a list of strings, not 'tea'"):
         Reviewer().score(["tea", "jam"])
+    with pytest.raises(UserError, match="absent is not a file"):
+        Reviewer().score("absent")
     with pytest.raises(UserError, match="at least 1"):
         Reviewer().score("a.csv", worst=-1)
     assert Reviewer().score([]) == Reviewer().score([[]], worst=1) == []

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from posterior_gan.cli.dialogues import read_dialogues
 from posterior_gan.cli.streams import AsJson, show, show_json
 from posterior_gan.common import paths
 
@@ -32,10 +33,14 @@ def score(
 ) -> None:
     """Score how well each turn fits its conversation, as CSV. A low `fit` is dull or off topic."""
     from posterior_gan.report.tables import as_csv
-    from posterior_gan.review import Reviewer, read_log
+    from posterior_gan.review import Reviewer, say_dropped
 
-    reviewer = Reviewer(models, judge_model or judge)
-    rows = reviewer.score(read_log(files or [Path("-")]), speaker or (), worst)
+    reviewer, dialogues = Reviewer(models, judge_model or judge), []
+    for file in files or [Path("-")]:
+        _, found, skipped = read_dialogues(file)
+        say_dropped(skipped)
+        dialogues += found
+    rows = reviewer.score(dialogues, speaker or (), worst)
     if as_json:
         show_json(rows)
     elif worst:
