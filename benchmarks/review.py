@@ -30,7 +30,7 @@ KINDS = ("swapped", "swapped", "dull")
 
 def main(
     project: Annotated[Path, typer.Argument()] = Path(),
-    dialogues: Annotated[int, typer.Option(min=len(KINDS))] = 150,
+    dialogues: Annotated[int, typer.Option(min=len(KINDS))] = 120,
     trained: bool = True,
     judge: bool = True,
 ) -> None:
