@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from posterior_gan.common.errors import UserError
 from posterior_gan.networks import generation
 from posterior_gan.networks.folder import TrainedModel
-from posterior_gan.networks.hardware import choose_hardware
+from posterior_gan.networks.hardware import CPU, choose_hardware
 from posterior_gan.params.schema import Decoding
 from posterior_gan.text.encoded import Sequences
 from posterior_gan.text.messages import Conversation, as_prompt
@@ -37,13 +37,13 @@ class Chatbot:
         if max_tokens is not None and not 1 <= max_tokens <= MAX_TOKENS:
             raise UserError(f"max-tokens should be from 1 to {MAX_TOKENS}.")
         # Always float32: in bfloat16, rounding would let the rest of a batch change a reply.
-        hardware = choose_hardware(device, "float32")
+        hardware = CPU if device == "cpu" else choose_hardware(device, "float32")
         self._model = TrainedModel.open(os.fspath(folder), hardware, max_response=max_tokens)
         self.card = self._model.card
         self._seed = seed
 
     def reply(self, conversation: Conversation) -> str:
-        return "".join(self.stream(conversation))
+        return self.replies([conversation])[0]
 
     def stream(self, conversation: Conversation) -> Iterator[str]:
         """The reply in pieces, as they are written."""

@@ -4,6 +4,7 @@ from typing import cast, get_args
 
 from posterior_gan.adversarial.systems import check_systems
 from posterior_gan.common import paths
+from posterior_gan.common.hub import local_model
 from posterior_gan.common.progress import say
 from posterior_gan.networks.card import Card
 from posterior_gan.networks.folder import TrainedModel
@@ -18,7 +19,9 @@ from stages import Inputs, Job, Stage, code
 
 
 def inputs(params: Params, item: str) -> Inputs:
+    base = local_model(params.chosen.model.name) if params.preset == "lm" else None
     return (
+        *([base] if base else []),  # DVC cannot watch it, but a checkpoint must.
         *("corpus", "seed", "language", "own.mask", "device", "precision"),
         *(f"{params.preset}.{key}" for key in ("triples", "model", "pretrain")),
         *(paths.triples("train"), paths.triples("valid"), paths.VOCABULARY),
