@@ -29,9 +29,13 @@ def read_standard_input() -> bytes:
     return content
 
 
+def printable(text: str) -> str:
+    """Text may quote a corpus, whose control characters must not reach a terminal."""
+    return _CONTROL.sub("\ufffd", text)
+
+
 def show(text: str) -> None:
-    """Print text that may quote a corpus, whose control characters must not reach a terminal."""
-    print(_CONTROL.sub("\ufffd", text), flush=True)
+    print(printable(text), flush=True)
 
 
 def show_json(value: Any) -> None:

@@ -24,7 +24,7 @@ class _Linear(torch.nn.Linear):
 def load_weights(folder: Path) -> Any:
     damaged = UserError(f"The weights in {folder} do not fit its config.json. Fetch them again.")
     try:
-        model, found = AutoModelForCausalLM.from_pretrained(
+        loaded: Any = AutoModelForCausalLM.from_pretrained(
             folder,
             dtype=torch.float32,
             use_safetensors=True,
@@ -33,6 +33,7 @@ def load_weights(folder: Path) -> Any:
         )
     except (RuntimeError, SafetensorError) as error:
         raise damaged from error
+    model, found = loaded
     if found["missing_keys"]:  # transformers would make them up at random.
         raise damaged
     return model
