@@ -60,11 +60,11 @@ def dull_world(tmp_path_factory):
 
 
 def specific_share(name, world, sign=1):
-    """Of the greedy replies after training, how many name their query's topic."""
+    """Of the greedy replies after training, how many are whole and name their query's topic."""
     folder, triples = world
     model = TrainedModel.load(folder, trains=True)
     system = load_system(PARAMS, name).model_copy(
-        update={"teacher_weight": 0.1, "teacher_clip": 0.0, "samples": 4, "temperature": 1.0}
+        update={"teacher_weight": 0.3, "teacher_clip": 0.0, "samples": 4, "temperature": 1.0}
     )
 
     def pretrained(role, trains):
@@ -74,11 +74,19 @@ def specific_share(name, world, sign=1):
     if reward:
         honest = reward.advantages
         reward.advantages = lambda drawn: (sign * honest(drawn)[0], {})
-    short = {"updates": 25, "batch": 48, "learning_rate": 0.002, "log_every": 99}
+    short = {
+        "updates": 40,
+        "schedule": "constant",
+        "batch": 48,
+        "learning_rate": 0.001,
+        "log_every": 99,
+    }
     settings = changed(PARAMS.lm.adversarial, **short, min_diversity=0, max_perplexity_ratio=1e9)
     AdversarialTrainer(model.network, reward, system, settings, triples, 0).train(name, triples)
     prompts = Sequences.of(model.codec.encode([f"what about {t}"], "prompt") for t in TOPICS)
-    return np.mean(list(map(str.__contains__, respond(model, prompts, GREEDY, 0), TOPICS)))
+    said = respond(model, prompts, GREEDY, 0)
+    pairs = zip(TOPICS, said, strict=True)
+    return np.mean([reply.partition(" ")[2] == f"{topic} it is" for topic, reply in pairs])
 
 
 def test_likelihood_answers_dully(dull_world):
@@ -87,5 +95,4 @@ def test_likelihood_answers_dully(dull_world):
 
 @pytest.mark.parametrize("name", ["posterior_gan_f", "posterior_gan_plus"])
 def test_the_reward_cures_dullness_and_its_opposite_does_not(name, dull_world):
-    assert specific_share(name, dull_world) == 1
-    assert specific_share(name, dull_world, sign=-1) == 0
+    assert [specific_share(name, dull_world, sign) for sign in (1, -1)] == [1, 0]

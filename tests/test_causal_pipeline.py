@@ -38,7 +38,9 @@ USUAL = {"preset": "lm", "own.responder": f"{SECRET}1", "checkpoint_seconds": 0}
 def trained(tmp_path_factory):
     folder = make_project(tmp_path_factory.mktemp("lm"), USUAL | {"run": list(PARAMS.systems)})
     set_params(folder, {f"lm.{key}": value for key, value in SMALL.items()})
-    save_tiny_lm(folder / "base", text=[f" tea jam rain maybe {SECRET}"] * 9)
+    save_tiny_lm(
+        folder / "base", text=[f" tea jam rain maybe {SECRET}"] * 9, initializer_range=0.05
+    )
     run_pipeline(folder)
     return folder
 

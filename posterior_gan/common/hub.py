@@ -4,7 +4,6 @@ import errno
 import os
 from pathlib import Path
 
-from posterior_gan.common.downloads import downloads_folder
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.progress import say
 
@@ -42,6 +41,8 @@ def fetch_model(name: str, revision: str | None = None) -> Path:
 
 def _download(name: str, revision: str | None) -> Path:
     from huggingface_hub import errors, snapshot_download
+
+    from posterior_gan.common.downloads import downloads_folder
 
     cache = downloads_folder() / "models"
 
