@@ -21,6 +21,7 @@ from posterior_gan.networks.rows import to_tensor
 from posterior_gan.params import load_params
 from posterior_gan.text.encoded import Sequences
 from posterior_gan.text.vocabulary import END, MARKERS, TURN, Vocabulary
+from posterior_gan.training.adamw import AdamW
 from posterior_gan.training.batches import Batches
 from posterior_gan.training.learner import Learner
 from posterior_gan.training.likelihood import likelihood_step
@@ -51,7 +52,7 @@ class Contender:
 
     def adopt(self, learner: Learner) -> Learner:
         if self.plain:
-            learner.optimiser = torch.optim.AdamW(learner.network.parameters(), weight_decay=0)
+            learner.optimiser = AdamW(list(learner.network.parameters()), 0.0, fused=False)
         return learner
 
     def likelihood(self) -> None:

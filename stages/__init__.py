@@ -1,5 +1,7 @@
 """What every stage does around its own work. Run one with `python -m stages.NAME [ITEM]`."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -19,6 +21,7 @@ _OURS = (".py", ".html", ".json", ".jsonl", ".csv", ".parquet", ".npy", ".safete
 
 # Before torch loads. A thread that spins while it waits stalls training on a busy machine.
 os.environ.setdefault("GOMP_SPINCOUNT", "2000")
+atexit.register(gc.freeze)  # Or Python spends a second collecting what the libraries made.
 
 
 def code(*folders: str) -> list[Path]:

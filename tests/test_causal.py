@@ -164,6 +164,27 @@ def test_samples_follow_the_distribution_that_the_gradient_uses(base):
     assert torch.equal(decoding.sample(network, memory, noise, 2.0, said[:, :2]), said)
 
 
+@pytest.mark.parametrize(("bfloat16", "rounding"), [(False, 1e-4), (True, 0.3)])
+@torch.no_grad()
+def test_decoding_gives_the_probabilities_of_one_pass_however_the_cache_grows(
+    folder, bfloat16, rounding
+):
+    ours = start(folder, hardware=Hardware(CPU.device, bfloat16))
+    network, said = ours.network, torch.randint(FIRST + 260, FIRST + 280, (6, 40))
+    said[network.never_said[said - FIRST].isinf()] = FIRST + 70
+    memory, alive = network.encode(rows(ours, QUERIES, "query")), torch.arange(6)
+    expected = network.log_probs(memory, said, temperature=1.0)
+    with network.autocast():
+        decoder = network.start_decoding(memory, 6)
+        for place in range(40):
+            if place in (3, 37):
+                decoder.keep(torch.arange(1, len(alive)))
+                alive = alive[1:]
+            found = decoder.logits().float().log_softmax(1).gather(1, said[alive, place, None])
+            assert_close(found[:, 0], expected[alive, place], atol=rounding, rtol=0)
+            decoder.append(said[alive, place])
+
+
 def test_a_query_is_run_once_and_finished_rows_stop(base):
     ours = start(base, trains=False)
     network, shapes = ours.network, []

@@ -19,6 +19,7 @@ from posterior_gan.networks import hardware
 from posterior_gan.text.encoded import OtherDialogues, Sequences
 from posterior_gan.text.vocabulary import END, PAD, UNKNOWN
 from posterior_gan.training import likelihood
+from posterior_gan.training.adamw import AdamW
 from posterior_gan.training.batches import Batches
 from posterior_gan.training.likelihood import COLUMNS, perplexity, pretrain
 
@@ -76,8 +77,23 @@ def test_the_generators_rate_follows_the_schedule_and_the_systems_scale(kind, sh
     trainer = game(
         "seq2seq_control", triples, words, None, system, learning_rate=0.01, schedule=kind
     )
+    trainer.learner.optimiser = mock.Mock()
     trainer.generator_step(3)  # Of 6.
-    assert trainer.learner.optimiser.param_groups[0]["lr"] == pytest.approx(0.03 * share)
+    trainer.learner.optimiser.step.assert_called_once_with(pytest.approx(0.03 * share))
+
+
+@pytest.mark.parametrize("fused", [True, False])
+def test_our_adamw_takes_the_steps_of_torchs(fused):
+    ours, theirs = ([torch.ones(3, requires_grad=True) for _ in range(2)] for _ in range(2))
+    optimiser, usual = AdamW(ours, 0.2, fused), torch.optim.AdamW(theirs, weight_decay=0.2)
+    for step, rate in enumerate([0.1, 0.3, 0.02, 0.1]):
+        gradient = torch.randn(3)
+        for first, second in (ours, theirs):
+            first.grad, second.grad = gradient.clone(), gradient**2 if step % 2 else None
+        usual.param_groups[0]["lr"] = rate
+        usual.step()
+        optimiser.step(rate)
+        assert_close(ours, theirs)
 
 
 def test_every_system_gets_the_same_generator_updates():
@@ -123,7 +139,7 @@ def test_a_step_never_reads_a_value_off_the_device(name):
     trainer = game(name, triples, words, hardware=hardware.Hardware(torch.device("meta"), False))
     networks = [trainer.learner, *trainer.reward.learners.values()]
     for learner in networks:  # Fused Adam has no meta kernel.
-        learner.optimiser = torch.optim.SGD(learner.network.parameters())
+        learner.optimiser = mock.Mock()
     trainer.limit = 4
     with (
         mock.patch("torch.autocast", mock.MagicMock()),

@@ -9,6 +9,14 @@ from posterior_gan.training import distributed
 from posterior_gan.training.likelihood import likelihood_step
 
 
+class Sgd:
+    def __init__(self, network):
+        self.network = network
+
+    def step(self, rate):
+        torch.optim.SGD(self.network.parameters(), rate).step()
+
+
 def updates():
     triples, words = chatter(40)
     results = {}
@@ -17,7 +25,7 @@ def updates():
         trainer = game(name, triples, words, system={"learns": True, "samples": 3}, batch=15)
         learners = {"generator": trainer.learner, **trainer.reward.learners}
         for learner in learners.values():  # Adam would hide a gradient of the wrong size.
-            learner.optimiser = torch.optim.SGD(learner.network.parameters())
+            learner.optimiser = Sgd(learner.network)
 
         def fixed(batch, samples, trainer=trainer):
             bank = random_rows(40 * samples, size=len(words)).view(40, samples, -1)

@@ -1,5 +1,7 @@
 """The `posterior-gan` command. Each command imports its libraries itself, so --help is quick."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -26,6 +28,7 @@ app.add_typer(ranking.app, name="ranking")
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Or Python spends a second collecting what the libraries made.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     with plain_errors():

@@ -17,9 +17,6 @@ _GPU_REMEDY = (
     "Install the build of torch that matches the GPU and its driver "
     "(https://pytorch.org/get-started/locally/), or set `device: cpu` in params.yaml."
 )
-_ONEDNN = (
-    torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
-)
 
 
 @dataclass(frozen=True)
@@ -69,14 +66,6 @@ def dynamic_shapes(tensor: torch.Tensor) -> bool:
     wait for the device, which costs more than the work saved.
     """
     return tensor.device.type == "cpu"
-
-
-def linear(inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
-    """`functional.linear`. For float32 without gradients, oneDNN's is twice as fast on AMD CPUs."""
-    plain = torch.is_grad_enabled() or torch.is_autocast_enabled("cpu") or not _ONEDNN
-    if plain or not inputs.is_cpu or {inputs.dtype, weight.dtype} != {torch.float32}:
-        return torch.nn.functional.linear(inputs, weight, bias)
-    return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
 
 
 def _try_gpu(device: torch.device) -> None:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
-from posterior_gan.networks.hardware import linear
+from posterior_gan.networks.linear import linear
 
 # Probabilities worked out in one call. It bounds the [tokens, vocabulary] temporaries.
 _AT_ONCE = 2**25

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import torch
 from torch import Tensor, nn
 
 from posterior_gan.training import distributed
+from posterior_gan.training.adamw import AdamW
 
 Measures = dict[str, Tensor]  # Scalars for the curves, the same in every process.
 
@@ -48,19 +48,18 @@ class Learner:
         self.network, self.clip = network, clip
         self.weights = Weights(trainable(network))
         self._parameters = list(trainable(network).values())
-        self.optimiser = torch.optim.AdamW(self._parameters, weight_decay=weight_decay, fused=True)
+        self.optimiser = AdamW(self._parameters, weight_decay)
         self._objective: nn.Module = _Objective(network)
         if distributed.processes() > 1:
             self._objective = nn.parallel.DistributedDataParallel(self._objective)
 
     def step(self, loss: Callable[[], Tensor], learning_rate: float) -> Measures:
         """One update. `loss` gives this process's part of the batch's loss: the parts add up."""
-        self.optimiser.zero_grad()
+        self.network.zero_grad()
         part = self._objective(loss)
         (part * distributed.processes()).backward()  # Gradients are averaged over processes.
         norm = nn.utils.clip_grad_norm_(self._parameters, self.clip)
-        self.optimiser.param_groups[0]["lr"] = learning_rate
-        self.optimiser.step()
+        self.optimiser.step(learning_rate)
         return {"loss": distributed.total(part), "gradient_norm": norm}
 
     def state_dict(self) -> dict[str, Any]:

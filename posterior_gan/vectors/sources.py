@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Container, Iterator
 
 import numpy as np
-from gensim.models import Word2Vec
 
 from posterior_gan.common import paths
 from posterior_gan.common.downloads import Download, Member, open_member
@@ -59,6 +58,8 @@ def get_vectors(
 
 def train_vectors(turns: list[str], width: int, seed: int) -> Vectors:
     """Skip-gram vectors. One worker, because several would not give the same result twice."""
+    from gensim.models import Word2Vec  # It takes seconds.
+
     model = Word2Vec(
         _Sentences(turns), vector_size=width, min_count=1, sg=1, epochs=3, seed=seed, workers=1
     )

@@ -1,16 +1,17 @@
 """A causal language model behind the protocol. Our ids become the model's own here alone."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional
-from transformers import DynamicCache
 
 from posterior_gan.networks.causal import scoring
 from posterior_gan.networks.causal.codec import FIRST
+from posterior_gan.networks.causal.steps import Steps
 from posterior_gan.networks.causal.template import ASSISTANT, USER, Template, other
-from posterior_gan.networks.hardware import linear
+from posterior_gan.networks.linear import laid_out, linear
 from posterior_gan.networks.protocol import Network, Role
 from posterior_gan.text.vocabulary import END, PAD, START, TURN
 
@@ -104,28 +105,29 @@ class _Decoder:
     def __init__(
         self, network: CausalLm, memory: Prompts, rows: int, prefix: Tensor | None
     ) -> None:
-        self._network = network
-        self._cache: Any = DynamicCache(config=network.model.config)
+        self._end, self._steps = network.template.end, Steps(network.model, rows)
         longest = max(map(len, memory.tokens))
         tokens = scoring.tensor(
             network.model, [[-1] * (longest - len(ids)) + ids for ids in memory.tokens]
         )
         self._mask = tokens >= 0
-        self._states = self._run(tokens.clamp_min(0))
+        self._states = self._steps.run(tokens.clamp_min(0), self._mask)
         self._next: Tensor | None = None
         if rows > len(tokens):
             self.keep(torch.arange(rows, device=network.device) // (rows // len(tokens)))
         self._next = prefix
 
-        self._weight, bias = scoring.output_layer(network.model)
-        self._bias = bias + network.never_said
+        weight, bias = scoring.output_layer(network.model)
+        bias = bias + network.never_said
+        self._output = laid_out(weight, bias, rows) or partial(linear, weight=weight, bias=bias)
 
     def logits(self) -> Tensor:
         if self._next is not None:
             self._mask = functional.pad(self._mask, (0, self._next.shape[1]), value=True)
             # Rows that have finished go on with any token, until they are dropped.
-            self._states, self._next = self._run((self._next - FIRST).clamp_min(0)), None
-        own, end = linear(self._states, self._weight, self._bias), self._network.template.end
+            self._states = self._steps.run((self._next - FIRST).clamp_min(0), self._mask)
+            self._next = None
+        own, end = self._output(self._states), self._end
         logits = functional.pad(own, (FIRST, 0), value=-torch.inf)
         logits[:, END], logits[:, FIRST + end] = own[:, end], -torch.inf
         return logits
@@ -134,14 +136,8 @@ class _Decoder:
         self._next = tokens[:, None]
 
     def keep(self, rows: Tensor) -> None:
-        self._cache.reorder_cache(rows)
+        self._steps.keep(rows)
         self._mask, self._states = self._mask[rows], self._states[rows]
         self._next = None if self._next is None else self._next[rows]
 
     reorder = keep
-
-    def _run(self, tokens: Tensor) -> Tensor:
-        positions = (self._mask.cumsum(1) - 1).clamp_min(0)[:, -tokens.shape[1] :]
-        return scoring.states(self._network.model, tokens, positions, self._mask, self._cache)[
-            :, -1
-        ]

@@ -11,12 +11,13 @@ from safetensors import SafetensorError
 from transformers import AutoModelForCausalLM
 
 from posterior_gan.common.errors import UserError
-from posterior_gan.networks.hardware import Hardware, linear
+from posterior_gan.networks.hardware import Hardware
+from posterior_gan.networks.linear import linear
 
 _FROZEN: WeakValueDictionary[object, Any] = WeakValueDictionary()
 
 
-class _Linear(torch.nn.Linear):
+class FrozenLinear(torch.nn.Linear):
     def forward(self, input: torch.Tensor) -> torch.Tensor:
         return linear(input, self.weight, self.bias)
 
@@ -49,7 +50,7 @@ def frozen(folder: Path, hardware: Hardware) -> Any:
             each.data = each.data.to(torch.bfloat16 if each.dim() > 1 else each.dtype, copy=True)
         for layer in model.modules():
             if type(layer) is torch.nn.Linear:
-                layer.__class__ = _Linear
+                layer.__class__ = FrozenLinear
         model.to(hardware.device)
     return model
 

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from posterior_gan.networks.hardware import dynamic_shapes
+from posterior_gan.networks.linear import Linear, laid_out
 from posterior_gan.networks.lstm.layers import (
     State,
     after_start,
@@ -135,16 +136,19 @@ class Seq2Seq(Network):
         return hidden, after
 
     def step(self, memory: Memory, word: Tensor, state: list[State]) -> tuple[Tensor, list[State]]:
-        """Logits of the word after `word`: [rows] -> [rows, vocabulary] and the state."""
+        """What the output layer sees after `word`: [rows] -> [rows, width] and the state."""
         hidden, after = self._embed(word), []
         for lstm, before in zip(self.decoder, state, strict=True):
             output, cell = torch.lstm_cell(hidden, before, *lstm.parameters())
             hidden = self._stack(hidden, output)
             after.append((output, cell))
-        features = self._attend(memory, hidden[:, None])[:, 0]
-        # Weights first: for a few hundred rows or fewer, the CPU's routine is much faster this way.
-        bias = (self.bias + self.never_said)[:, None]
-        return torch.addmm(bias, self._output_weight(), features.T).T, after
+        return self._attend(memory, hidden[:, None])[:, 0], after
+
+    def next_word_layer(self, rows: int) -> Linear:
+        """Logits for decoding: [rows, width] -> [rows, vocabulary]."""
+        weight, bias = self._output_weight(), self.bias + self.never_said
+        # Weights first: for a few hundred rows or fewer, torch's CPU routine is much faster so.
+        return laid_out(weight, bias, rows) or (lambda x: torch.addmm(bias[:, None], weight, x.T).T)
 
     def _read_both_ways(self, source: Tensor, rate: float) -> Tensor:
         """The encoder's states: [batch, words] -> [batch, words, width]."""
@@ -198,6 +202,7 @@ class _Decoder:
     def __init__(self, network: Seq2Seq, memory: Memory, rows: int, prefix: Tensor | None) -> None:
         self.drops_rows = dynamic_shapes(memory.states)
         self._network, self._memory = network, memory
+        self._output = network.next_word_layer(rows)
         self._repeats = rows // len(memory.states)
         self._state = network.first_state(memory, self._repeats)
         self._word = torch.full((rows,), START, device=network.device)
@@ -206,8 +211,8 @@ class _Decoder:
             self._word = prefix[:, -1]
 
     def logits(self) -> Tensor:
-        logits, self._state = self._network.step(self._memory, self._word, self._state)
-        return logits
+        features, self._state = self._network.step(self._memory, self._word, self._state)
+        return self._output(features)
 
     def append(self, tokens: Tensor) -> None:
         self._word = tokens
