@@ -45,14 +45,15 @@ def test_links_lead_to_pages_and_headings():
 
 
 @pytest.mark.slow
-def test_the_example_trains_with_the_real_grpo_trainer(project, monkeypatch):
+def test_the_example_trains_with_the_real_grpo_trainer(tmp_path, monkeypatch):
     from tiny_lm import save_tiny_lm
 
     (example,) = (block for block in blocks("pretrained.md", "python") if "GRPOTrainer" in block)
-    model = save_tiny_lm(project / "tiny", "adds a system message")
+    monkeypatch.chdir(tmp_path)
+    model = save_tiny_lm(tmp_path / "tiny", "adds a system message")
     example = example.replace("HuggingFaceTB/SmolLM2-135M-Instruct", str(model))
     names = {}
-    exec(example.replace("GRPOConfig(", "GRPOConfig(use_cpu=True, bf16=False, "), names)
+    exec(example.replace("max_steps=2,", "max_steps=2, use_cpu=True, bf16=False,"), names)
     logged = names["trainer"].state.log_history[0]
     assert logged["rewards/future_reward/mean"] < 0 < logged["rewards/future_reward/std"]
     assert logged["grad_norm"] > 0

@@ -24,7 +24,7 @@ def model_card(card: Card, shape: Causal) -> str:
         revision = shape.revision or PINNED.get(shape.name, "main")
         base, header["base_model"] = f"{shape.name} (revision {revision})", shape.name
     corpus = _CORPORA.get(str(card.corpus), card.corpus)
-    how = f"LoRA of rank {shape.lora}, merged into the weights" if shape.lora else "all its weights"
+    how = f"with LoRA of rank {shape.lora}, merged into the weights" if shape.lora else "in full"
     game = "" if card.name == "generator" else f", and is the system `{card.name}` of that run"
     masked = (
         "E-mail addresses and long numbers were masked, but names were not. " * card.tokeniser.mask
@@ -35,7 +35,7 @@ def model_card(card: Card, shape: Causal) -> str:
 # {card.name}
 
 A chat model made with posterior-gan. It is {base}, fine-tuned on {corpus}.
-It was trained in {how}, under preset `{card.preset}` with seed {card.seed}{game}.
+It was trained {how}, under preset `{card.preset}` with seed {card.seed}{game}.
 
 {masked}It can repeat what it was trained on, and has had no safety training here.
 The terms of its base model and of its corpus apply to it.
