@@ -1,4 +1,4 @@
-"""Time one task, in this project's way or the plain way: TASK {fast,plain} DECODER_LAYERS."""
+"""Time one task, in this project's way or the plain way: TASK {fast,plain} LAYERS PRECISION."""
 
 import sys
 
@@ -7,7 +7,7 @@ import torch
 
 from benchmarks import timing
 from benchmarks.plain import PlainSeq2Seq, PlainTrainer
-from benchmarks.timing import BATCH, DECODING_BATCH, DEVICE, REPLY_WORDS, WORK
+from benchmarks.timing import BATCH, DECODING_BATCH, DEVICE, MOST_WORDS, REPLY_WORDS, WORK
 from benchmarks.workload import typical
 from posterior_gan.adversarial.loop import AdversarialTrainer
 from posterior_gan.adversarial.reward import Context, Rewarded
@@ -17,10 +17,11 @@ from posterior_gan.networks.decoding import greedy
 from posterior_gan.networks.hardware import Hardware, choose_hardware
 from posterior_gan.networks.lstm.codec import WordCodec
 from posterior_gan.networks.lstm.seq2seq import Seq2Seq
+from posterior_gan.networks.protocol import Decoder
 from posterior_gan.networks.rows import to_tensor
 from posterior_gan.params import load_params
 from posterior_gan.text.encoded import Sequences
-from posterior_gan.text.vocabulary import END, MARKERS, TURN, Vocabulary
+from posterior_gan.text.vocabulary import END, MARKERS, PAD, TURN, Vocabulary
 from posterior_gan.training.adamw import AdamW
 from posterior_gan.training.batches import Batches
 from posterior_gan.training.learner import Learner
@@ -28,10 +29,8 @@ from posterior_gan.training.likelihood import likelihood_step
 
 
 class Contender:
-    def __init__(self, task: str, plain: bool, layers: int) -> None:
+    def __init__(self, plain: bool, layers: int, precision: str) -> None:
         self.plain, self.params = plain, load_params(overrides={"preset": "paper"})
-        # Against the peers the precision is equal. The plain loop is float32 by definition.
-        precision = "auto" if task in self.params.systems else "float32"
         self.hardware = Hardware(DEVICE, False) if plain else choose_hardware("auto", precision)
         self.shape = self.params.paper.model.model_copy(update={"decoder_layers": layers})
         self.vocabulary = Vocabulary(timing.lines("vocabulary"))
@@ -93,14 +92,17 @@ class Contender:
         timing.time_steps(step, steps=5, warmup=1)
 
     @torch.no_grad()
-    def decoding(self) -> None:
-        network = self.network()
-        network.bias[END] = -torch.inf  # Equal work for all: every reply runs to the limit.
+    def decoding(self, as_used: bool) -> None:
+        network, ends = self.network(), timing.TrueEnds()
+        network.bias[END] = -torch.inf  # Equal work for all: no reply ends by itself.
+        if as_used:
+            start = network.start_decoding
+            network.start_decoding = lambda *given: _EndsOnTime(start(*given), given[1], ends)  # type: ignore[assignment,method-assign,return-value]
 
         def decode(texts: list[str]) -> None:
             turns = (text.split(f" {MARKERS[TURN]} ") for text in texts)
             queries = Sequences.of(map(self.vocabulary.encode, turns))
-            order = np.arange(len(texts))
+            order, words = np.arange(len(texts)), 0
             if self.plain:
                 np.random.default_rng(0).shuffle(order)
             for start in range(0, len(order), DECODING_BATCH):
@@ -109,15 +111,37 @@ class Contender:
                 if isinstance(network, PlainSeq2Seq):
                     network.write(network.encode(source), REPLY_WORDS, None).tolist()
                 else:
-                    greedy(network, source, REPLY_WORDS).tolist()
+                    said = greedy(network, source, MOST_WORDS if as_used else REPLY_WORDS).tolist()
+                    words += sum(word not in (PAD, END) for reply in said for word in reply)
+            if as_used:
+                ends.check(words, len(texts))
 
         timing.time_decoding(decode)
 
 
-def main(task: str, way: str, layers: str) -> None:
-    contender = Contender(task, way == "plain", int(layers))
-    if task in ("likelihood", "decoding"):
-        getattr(contender, task)()
+class _EndsOnTime:
+    def __init__(self, decoder: Decoder, rows: int, ends: timing.TrueEnds) -> None:
+        self._decoder, self._ends = decoder, ends
+        self._rows, self._said = torch.arange(rows, device=DEVICE), 0
+        self.drops_rows, self.append = decoder.drops_rows, decoder.append
+
+    def logits(self) -> torch.Tensor:
+        logits = self._decoder.logits()
+        self._ends.force(logits, END, self._rows, self._said)
+        self._said += 1
+        return logits
+
+    def keep(self, rows: torch.Tensor) -> None:
+        self._decoder.keep(rows)
+        self._rows = self._rows[rows]
+
+
+def main(task: str, way: str, layers: str, precision: str) -> None:
+    contender = Contender(way == "plain", int(layers), precision)
+    if task == "likelihood":
+        contender.likelihood()
+    elif task.startswith("decoding"):
+        contender.decoding(as_used=task == "decoding_as_used")
     else:
         contender.adversarial(task)
 

@@ -7,8 +7,10 @@ import json
 import statistics
 import subprocess
 import sys
+import sysconfig
 import venv
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from benchmarks import workload
@@ -19,7 +21,6 @@ from posterior_gan.networks.hardware import choose_hardware
 from posterior_gan.report.tables import markdown
 
 _ROUNDS = 3  # Against the peers, in turn, so that a slow minute of the machine decides nothing.
-_TORCH = "torch==2.13.0"
 _SHARED = "numpy pyyaml tensorboard sacrebleu sentencepiece subword-nmt"
 # Each peer's package, what it needs, its driver, and the decoder depth that it is compared at.
 _PEERS = {
@@ -39,7 +40,7 @@ _PEERS = {
 }
 
 
-@dataclass
+@dataclass(eq=False)
 class Row:
     """One contender at one task, timed in a process of its own."""
 
@@ -79,13 +80,7 @@ def main(kinds: list[str]) -> None:
         measure(compared)
     if "lstm" in kinds:
         workload.prepare_lstm(workload.dailydialog("paper"))
-        peers = {
-            task: [
-                (ours(task, "fast", each[-1]), peer(task, name)) for name, each in _PEERS.items()
-            ]
-            for task in ("likelihood", "decoding")
-        }
-        measure(peers, _ROUNDS)
+        measure(peers := against_lstm_peers(), _ROUNDS)
         measure(plain := against_plain_code())
         compared |= peers | plain
     print(summary(compared))
@@ -106,15 +101,48 @@ def against_hugging_face() -> Comparisons:
     }
 
 
+def against_lstm_peers() -> Comparisons:
+    """In float32 for all. Then as we are used, against each precision that a peer could take."""
+
+    def pairs(task: str, own: str, theirs: set[str]) -> list[tuple[Row, Row]]:
+        return [
+            (ours(task, "fast", own, _PEERS[name][-1]), peer(task, name, precision))
+            for name in _PEERS
+            for precision in sorted(theirs)
+        ]
+
+    best = _best_precision()
+    return {
+        "likelihood": pairs("likelihood", "float32", {"float32"}),
+        "likelihood_as_used": pairs("likelihood", best, {"float32", best}),
+        "decoding": pairs("decoding", "float32", {"float32"}),
+        "decoding_as_used": pairs("decoding_as_used", "float32", {"float32", best}),
+    }
+
+
 def against_plain_code() -> Comparisons:
-    tasks = {"adversarial": "posterior_gan", "adversarial_plus": "posterior_gan_plus"}
-    tasks |= {f"{task}_against_plain": task for task in ("likelihood", "decoding")}
-    return {ratio: [(ours(task, "fast"), ours(task, "plain"))] for ratio, task in tasks.items()}
+    """The plain way is float32 by definition."""
+    best = _best_precision()
+    tasks = {
+        "adversarial": ("posterior_gan", best),
+        "adversarial_plus": ("posterior_gan_plus", best),
+        "likelihood_against_plain": ("likelihood", "float32"),
+        "decoding_against_plain": ("decoding", "float32"),
+    }
+    return {
+        ratio: [(ours(task, "fast", precision, 4), ours(task, "plain", "float32", 4))]
+        for ratio, (task, precision) in tasks.items()
+    }
+
+
+def _best_precision() -> str:
+    return "bfloat16" if choose_hardware("auto", "auto").bfloat16 else "float32"
 
 
 def measure(compared: Comparisons, rounds: int = 1) -> None:
     for row in _rows(compared) * rounds:
-        row.measure()
+        if len(row.speeds) < rounds:
+            row.measure()
 
 
 def summary(compared: Comparisons) -> str:
@@ -126,7 +154,7 @@ def summary(compared: Comparisons) -> str:
 
 
 def _rows(compared: Comparisons) -> list[Row]:
-    return [row for pairs in compared.values() for pair in pairs for row in pair]
+    return list(dict.fromkeys(row for pairs in compared.values() for two in pairs for row in two))
 
 
 def least_lead(pairs: list[tuple[Row, Row]]) -> float | None:
@@ -139,25 +167,30 @@ def least_lead(pairs: list[tuple[Row, Row]]) -> float | None:
     return min((round(lead, 2) for lead in leads), default=None)
 
 
-def ours(task: str, way: str, layers: int = 4) -> Row:
-    command = [sys.executable, "-m", "benchmarks.ours", task, way, str(layers)]
-    return Row(task, "posterior-gan" if way == "fast" else "plain", f"2+{layers}", command)
+@cache  # A row that is in several ratios is timed once.
+def ours(task: str, way: str, precision: str, layers: int) -> Row:
+    command = [sys.executable, "-m", "benchmarks.ours", task, way, str(layers), precision]
+    name = "posterior-gan" if way == "fast" else "plain"
+    return Row(task, name, f"2+{layers}, {precision}", command)
 
 
-def peer(task: str, name: str) -> Row:
+@cache
+def peer(task: str, name: str, precision: str) -> Row:
     package, needs, driver, layers = _PEERS[name]
-    python = str(install(package, needs))
-    return Row(task, name, f"2+{layers}", [python, "-m", f"benchmarks.peers.{driver}", task])
+    command = [str(install(package, needs)), "-m", f"benchmarks.peers.{driver}", task, precision]
+    return Row(task, name, f"2+{layers}, {precision}", command)
 
 
 def install(package: str, needs: str) -> Path:
-    """An environment for one peer, with the same torch as ours."""
+    """An environment for one peer. What it lacks, torch above all, it takes from ours."""
     folder = WORK / package.partition("=")[0]
     python, done = folder / "bin" / "python", folder / "installed"
     if not done.exists():
         say(f"Installing {package}")
         venv.create(folder, with_pip=True)
-        for arguments in ([_TORCH, *needs.split()], ["--no-deps", package]):
+        (site,) = folder.glob("lib/*/site-packages")
+        (site / "ours.pth").write_text(sysconfig.get_path("purelib"), encoding="utf-8")
+        for arguments in (needs.split(), ["--no-deps", package]):
             subprocess.run([python, "-m", "pip", "install", "--quiet", *arguments], check=True)
         done.touch()
     return python

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from benchmarks import timing
-from benchmarks.timing import BATCH, LM, LM_DATA, STEPS, WARMUP, WORK
+from benchmarks.timing import BATCH, DECODING_BATCH, LM, LM_DATA, STEPS, WARMUP, WORK
 from posterior_gan.common.files import write_json, write_text
 from posterior_gan.networks.card import Card
 from posterior_gan.networks.folder import TrainedModel
@@ -80,6 +80,7 @@ def prepare_lstm(splits: Splits) -> None:
         "source": [" <turn> ".join(train[row].query) for row in rows],
         "target": [train[row].response for row in rows],
         "queries": sorted(queries, key=lambda query: len(query.split())),
+        "lengths": [str(len(t.response.split())) for t in splits["valid"][:DECODING_BATCH]],
     }.items():
         write_text(WORK / f"{name}.txt", "\n".join(lines) + "\n")
 

@@ -1,4 +1,4 @@
-"""Joey NMT's model, loss and greedy search, without its data loading or logging."""
+"""Joey NMT's model, loss and greedy search, without its data loading or logging: TASK PRECISION."""
 
 import sys
 from types import SimpleNamespace
@@ -10,10 +10,10 @@ from joeynmt.vocabulary import Vocabulary
 from torch import Tensor
 
 from benchmarks import timing
-from benchmarks.timing import BATCH, DECODING_BATCH, DEVICE, REPLY_WORDS, WIDTH
+from benchmarks.timing import BATCH, DECODING_BATCH, DEVICE, MOST_WORDS, REPLY_WORDS, WIDTH
 
 
-def main(task: str) -> None:
+def main(task: str, precision: str) -> None:
     names = {"unk": "<unk>", "pad": "<pad>", "bos": "<s>", "eos": "</s>", "sep": None}
     symbols = SimpleNamespace(
         lang_tags=[],
@@ -27,6 +27,7 @@ def main(task: str) -> None:
     config = {"encoder": encoder, "decoder": decoder | {"attention": "bahdanau"}}
     model = build_model(config, vocabulary, vocabulary).to(DEVICE)
     model.loss_function = ("crossentropy", 0.0)
+    cast = {"device_type": DEVICE.type, "dtype": torch.bfloat16, "enabled": precision == "bfloat16"}
 
     def ids(texts: list[str], start: bool = False) -> tuple[Tensor, Tensor]:
         rows, lengths, _ = vocabulary.sentences_to_ids([text.split() for text in texts], bos=start)
@@ -46,28 +47,43 @@ def main(task: str) -> None:
     def step(number: int) -> None:
         batch = sorted(pairs[number * BATCH :][:BATCH], key=lambda pair: -len(pair[0].split()))
         target, _ = ids([response for _, response in batch], start=True)
-        loss, *_ = model(
-            return_type="loss",
-            trg_input=target[:, :-1],
-            trg=target[:, 1:],
-            trg_mask=(target[:, 1:] != model.pad_index)[:, None],
-            **source([query for query, _ in batch]),
-        )
+        with torch.autocast(**cast):
+            loss, *_ = model(
+                return_type="loss",
+                trg_input=target[:, :-1],
+                trg=target[:, 1:],
+                trg_mask=(target[:, 1:] != model.pad_index)[:, None],
+                **source([query for query, _ in batch]),
+            )
         optimiser.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 2.0)
         optimiser.step()
 
+    ends, said = timing.TrueEnds(), [0]
+
+    def end_on_time(_layer: object, _inputs: object, logits: Tensor) -> None:
+        ends.force(logits[:, 0], model.eos_index, torch.arange(len(logits)), said[0])
+        said[0] += 1
+
     @torch.no_grad()
+    @torch.autocast(**cast)  # Around all steps, so that the weights are cast once.
     def decode(queries: list[str]) -> None:
         model.eval()
+        words = 0
+        least, most = (REPLY_WORDS, REPLY_WORDS) if task == "decoding" else (0, MOST_WORDS)
         for start in range(0, len(queries), DECODING_BATCH):
-            batch = source(queries[start : start + DECODING_BATCH][::-1])
+            batch, said[0] = source(queries[start : start + DECODING_BATCH][::-1]), 0
             states, last, *_ = model(return_type="encode", **batch)
-            greedy(
-                batch["src_mask"], REPLY_WORDS, model, states, last, min_output_length=REPLY_WORDS
+            replies, *_ = greedy(
+                batch["src_mask"], most, model, states, last, min_output_length=least, autocast=cast
             )
+            words += int(((replies == model.eos_index).cumsum(1) == 0).sum())
+        if task == "decoding_as_used":
+            ends.check(words, len(queries))
 
+    if task == "decoding_as_used":
+        model.decoder.output_layer.register_forward_hook(end_on_time)
     if task == "likelihood":
         timing.time_steps(step)
     else:
@@ -75,4 +91,4 @@ def main(task: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])
