@@ -31,8 +31,10 @@ from posterior_gan.training.likelihood import likelihood_step
 class Contender:
     def __init__(self, plain: bool, layers: int, precision: str) -> None:
         self.plain, self.params = plain, load_params(overrides={"preset": "paper"})
-        self.hardware = Hardware(DEVICE, False) if plain else choose_hardware("auto", precision)
         self.shape = self.params.paper.model.model_copy(update={"decoder_layers": layers})
+        self.hardware = (
+            Hardware(DEVICE, False) if plain else choose_hardware("auto", precision, self.shape)
+        )
         self.vocabulary = Vocabulary(timing.lines("vocabulary"))
         self.codec = WordCodec(self.vocabulary, Card.of(self.params, "generator", ""))
         self.train = self.codec.read_triples(WORK / "train.parquet")

@@ -31,7 +31,7 @@ def main(job: Job) -> None:
     system, settings = load_system(params, name), params.chosen.adversarial
     if own := params.chosen.systems.get(name):
         say(f"{params.preset}.systems.{name} decides {', '.join(own)}")
-    hardware = choose_hardware(params.device, params.precision)
+    hardware = choose_hardware(params.device, params.precision, params.chosen.model)
 
     def pretrained(role: Role, trains: bool) -> Network:
         return TrainedModel.load(paths.PRETRAINED / role, hardware, trains).network

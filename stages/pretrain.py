@@ -33,7 +33,7 @@ def inputs(params: Params, item: str) -> Inputs:
 def main(job: Job) -> None:
     params, preset, role = job.params, job.params.chosen, cast(Role, job.item)
     check_systems(params)
-    hardware = choose_hardware(params.device, params.precision)
+    hardware = choose_hardware(params.device, params.precision, preset.model)
     share = continued_share(role, preset.pretrain)
     start = None if share is None else paths.PRETRAINED / "generator"
 

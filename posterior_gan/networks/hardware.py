@@ -1,6 +1,7 @@
 """Where the networks run, and in what precision."""
 
 import ctypes
+import math
 import os
 import platform
 import shutil
@@ -12,11 +13,16 @@ from dataclasses import dataclass
 import torch
 
 from posterior_gan.common.errors import UserError
+from posterior_gan.params.schema import Causal, Lstm
 
 _GPU_REMEDY = (
     "Install the build of torch that matches the GPU and its driver "
     "(https://pytorch.org/get-started/locally/), or set `device: cpu` in params.yaml."
 )
+# The operations of an LSTM of this width are short. Below it, compiling a bfloat16 kernel for
+# each shape takes a CPU longer than the kernel saves.
+_NARROW = 128
+_THREADS = torch.get_num_threads()
 
 
 @dataclass(frozen=True)
@@ -36,9 +42,10 @@ class Hardware:
 CPU = Hardware(torch.device("cpu"), bfloat16=False)
 
 
-def choose_hardware(device: str, precision: str) -> Hardware:
-    """Turn the `device` and `precision` parameters into what this machine has."""
-    _tune_cpu()
+def choose_hardware(device: str, precision: str, trains: Lstm | Causal | None = None) -> Hardware:
+    """What this machine has for `device` and `precision`, set up for the model that `trains`."""
+    width = trains.width if isinstance(trains, Lstm) else math.inf
+    _tune_cpu(width)
     if device != "cpu" and torch.cuda.is_available():
         chosen = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
         if chosen.index >= (count := torch.cuda.device_count()):
@@ -53,7 +60,7 @@ def choose_hardware(device: str, precision: str) -> Hardware:
             _report_unusable_gpu(required=device == "cuda")
         chosen = torch.device("cpu")
         # Without these instructions bfloat16 is emulated, and slower than float32.
-        native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        native = bool(torch.cpu.get_capabilities().get("avx512_bf16")) and width >= _NARROW
     bfloat16 = native if precision == "auto" else precision == "bfloat16"
     torch.backends.cudnn.allow_tf32 = bfloat16  # Or cuDNN's LSTM would round float32 to 10 bits.
     return Hardware(chosen, bfloat16)
@@ -97,10 +104,14 @@ def _installed_gpu() -> str | None:
     return answer.stdout.partition("\n")[0] if answer.returncode == 0 else None
 
 
-def _tune_cpu() -> None:
-    # bfloat16 compiles a kernel for every shape, and by default keeps a gigabyte or more of them.
-    for cache in ("LRU_CACHE_CAPACITY", "ONEDNN_PRIMITIVE_CACHE_CAPACITY"):
-        os.environ.setdefault(cache, "16")
+def _tune_cpu(width: float) -> None:
+    # oneDNN compiles a kernel for every shape, and by default keeps a gigabyte or more of them.
+    # A transformer's layers reuse a few. An LSTM needs others at every step.
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "16")
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "16" if width == math.inf else "1024")
+    if width <= _NARROW and "OMP_NUM_THREADS" not in os.environ:
+        # More would gain little, and on a busy machine each operation waits for the slowest.
+        torch.set_num_threads(max(_THREADS // 2, 1))
     # Probabilities of unlikely words underflow, and arithmetic on denormal numbers is slow.
     torch.set_flush_denormal(True)
     if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":
