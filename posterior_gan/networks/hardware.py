@@ -119,4 +119,5 @@ def _tune_cpu(width: float) -> None:
         libc = ctypes.CDLL(None)
         trim_threshold, mmap_threshold = -1, -3
         libc.mallopt(trim_threshold, 2**30)
-        libc.mallopt(mmap_threshold, 2**28)
+        # A transformer's largest are few, and among the rest would leave a gigabyte of holes.
+        libc.mallopt(mmap_threshold, 2**24 if width == math.inf else 2**28)

@@ -13,7 +13,7 @@ from torch.utils.checkpoint import checkpoint
 from posterior_gan.networks.causal.packing import Group, Ids, pack
 from posterior_gan.networks.output import token_log_probs
 
-_CPU_TOKENS, _GPU_TOKENS = 800, 8192  # Run at once.
+_CPU_TOKENS, _GPU_TOKENS = 640, 8192  # Run at once.
 
 
 def log_probs(
