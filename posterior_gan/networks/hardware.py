@@ -1,7 +1,6 @@
 """Where the networks run, and in what precision."""
 
 import ctypes
-import math
 import os
 import platform
 import shutil
@@ -44,8 +43,7 @@ CPU = Hardware(torch.device("cpu"), bfloat16=False)
 
 def choose_hardware(device: str, precision: str, trains: Lstm | Causal | None = None) -> Hardware:
     """What this machine has for `device` and `precision`, set up for the model that `trains`."""
-    width = trains.width if isinstance(trains, Lstm) else math.inf
-    _tune_cpu(width)
+    _tune_cpu(trains)
     if device != "cpu" and torch.cuda.is_available():
         chosen = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
         if chosen.index >= (count := torch.cuda.device_count()):
@@ -60,7 +58,8 @@ def choose_hardware(device: str, precision: str, trains: Lstm | Causal | None = 
             _report_unusable_gpu(required=device == "cuda")
         chosen = torch.device("cpu")
         # Without these instructions bfloat16 is emulated, and slower than float32.
-        native = bool(torch.cpu.get_capabilities().get("avx512_bf16")) and width >= _NARROW
+        native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        native &= not (isinstance(trains, Lstm) and trains.width < _NARROW)
     bfloat16 = native if precision == "auto" else precision == "bfloat16"
     torch.backends.cudnn.allow_tf32 = bfloat16  # Or cuDNN's LSTM would round float32 to 10 bits.
     return Hardware(chosen, bfloat16)
@@ -104,12 +103,13 @@ def _installed_gpu() -> str | None:
     return answer.stdout.partition("\n")[0] if answer.returncode == 0 else None
 
 
-def _tune_cpu(width: float) -> None:
+def _tune_cpu(trains: Lstm | Causal | None) -> None:
     # oneDNN compiles a kernel for every shape, and by default keeps a gigabyte or more of them.
     # A transformer's layers reuse a few. An LSTM needs others at every step.
     os.environ.setdefault("LRU_CACHE_CAPACITY", "16")
-    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "16" if width == math.inf else "1024")
-    if width <= _NARROW and "OMP_NUM_THREADS" not in os.environ:
+    kernels = 1024 if isinstance(trains, Lstm) else 16
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", str(kernels))
+    if isinstance(trains, Lstm) and trains.width <= _NARROW and "OMP_NUM_THREADS" not in os.environ:
         # More would gain little, and on a busy machine each operation waits for the slowest.
         torch.set_num_threads(max(_THREADS // 2, 1))
     # Probabilities of unlikely words underflow, and arithmetic on denormal numbers is slow.
@@ -120,4 +120,4 @@ def _tune_cpu(width: float) -> None:
         trim_threshold, mmap_threshold = -1, -3
         libc.mallopt(trim_threshold, 2**30)
         # A transformer's largest are few, and among the rest would leave a gigabyte of holes.
-        libc.mallopt(mmap_threshold, 2**24 if width == math.inf else 2**28)
+        libc.mallopt(mmap_threshold, 2**24 if isinstance(trains, Causal) else 2**28)
