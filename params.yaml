@@ -434,7 +434,7 @@ lm:
     log_every: 50
     valid_triples: 200
   adversarial:
-    updates: 100
+    updates: 60
     batch: 32
     cut_share: 1.0
     supervised_batch: 8
@@ -446,7 +446,7 @@ lm:
     warmup_steps: 100
     warmup_learning_rate: 0.002
     clip: 1.0
-    log_every: 50
+    log_every: 30
     valid_triples: 128
     min_diversity: 0.1
     max_perplexity_ratio: 5.0
