@@ -25,7 +25,7 @@ from posterior_gan.training.likelihood import likelihood_step
 def lm_reward() -> None:
     """The forward reward and a KL penalty alone, which is what TRL is given."""
     params = load_params(overrides={"preset": "lm"})
-    hardware = choose_hardware("auto", "auto", params.lm.model)
+    hardware = choose_hardware("auto", "auto", params.chosen.model)
     model = TrainedModel.load(LM, hardware, trains=True)
     unused = dict.fromkeys(("teacher_weight", "backward_weight", "word_weight"), 0.0)
     system = load_system(params, "posterior_gan_plus").model_copy(
@@ -46,7 +46,7 @@ def lm_reward() -> None:
 
 
 def lm_likelihood() -> None:
-    hardware = choose_hardware("auto", "auto", load_params().lm.model)
+    hardware = choose_hardware("auto", "auto", load_params(overrides={"preset": "lm"}).chosen.model)
     model = TrainedModel.load(LM, hardware, trains=True)
     examples = model.codec.read_examples(LM_DATA / "likelihood.parquet")
     batches = Batches(examples, timing.DIALOGUES, "query", 0, timing.DEVICE)

@@ -99,7 +99,7 @@ class Contender:
         network.bias[END] = -torch.inf  # Equal work for all: no reply ends by itself.
         if as_used:
             start = network.start_decoding
-            network.start_decoding = lambda *given: _EndsOnTime(start(*given), given[1], ends)  # type: ignore[assignment,method-assign,return-value]
+            network.start_decoding = lambda *given: _EndsOnTime(start(*given), given[1], ends)  # type: ignore[assignment,method-assign]
 
         def decode(texts: list[str]) -> None:
             turns = (text.split(f" {MARKERS[TURN]} ") for text in texts)

@@ -2,6 +2,7 @@
 
 import sys
 from types import SimpleNamespace
+from typing import Any
 
 import torch
 from joeynmt.model import build_model
@@ -27,7 +28,8 @@ def main(task: str, precision: str) -> None:
     config = {"encoder": encoder, "decoder": decoder | {"attention": "bahdanau"}}
     model = build_model(config, vocabulary, vocabulary).to(DEVICE)
     model.loss_function = ("crossentropy", 0.0)
-    cast = {"device_type": DEVICE.type, "dtype": torch.bfloat16, "enabled": precision == "bfloat16"}
+    cast: dict[str, Any] = {"device_type": DEVICE.type, "dtype": torch.bfloat16}
+    cast["enabled"] = precision == "bfloat16"
 
     def ids(texts: list[str], start: bool = False) -> tuple[Tensor, Tensor]:
         rows, lengths, _ = vocabulary.sentences_to_ids([text.split() for text in texts], bos=start)

@@ -47,10 +47,12 @@ class Steps:
 class _RoomyLayer(DynamicLayer):
     """Keys and values, [rows, heads, tokens, width], as views of buffers with room for more."""
 
-    def update(self, keys: Tensor, values: Tensor, *_: Any, **__: Any) -> tuple[Tensor, Tensor]:
+    def update(
+        self, key_states: Tensor, value_states: Tensor, *args: Any, **kwargs: Any
+    ) -> tuple[Tensor, Tensor]:
         # Under autocast the keys arrive in float32, and attention would round them at every step.
-        self.keys = _extended(self.keys, keys.to(values.dtype))
-        self.values = _extended(self.values, values)
+        self.keys = _extended(self.keys, key_states.to(value_states.dtype))
+        self.values = _extended(self.values, value_states)
         self.is_initialized = True
         return self.keys, self.values
 
