@@ -37,14 +37,18 @@ class _LogProb(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, rows: Tensor, weight: Tensor, bias: Tensor, tokens: Tensor) -> Tensor:
-        probs, places = linear(rows, weight, bias).softmax(1), tokens[:, None]
-        chosen = probs.gather(1, places).float()
+        probs = linear(rows, weight, bias).softmax(1)
+        # Flat places, since a CPU's scatter copies the whole of a bfloat16 tensor, twice.
+        places = tokens + probs.shape[1] * torch.arange(len(rows), device=rows.device)
+        chosen = probs.view(-1).index_select(0, places).float()
         # A confident token's probability rounds to 1. The sum of the others keeps its precision.
-        rest = probs.scatter_(1, places, 0).sum(1, keepdim=True)
+        probs.view(-1).index_fill_(0, places, 0)
+        rest = probs.sum(1)
         # The derivative of -log p(token) by the logits: the probabilities, less 1 at the token.
-        ctx.save_for_backward(rows, weight, probs.scatter_(1, places, -rest))
+        probs.view(-1).index_copy_(0, places, -rest)
+        ctx.save_for_backward(rows, weight, probs)
         unlikely = chosen.clamp_min(torch.finfo(torch.float32).tiny).log()
-        return torch.where(rest < 0.5, (-rest.float()).log1p(), unlikely).squeeze(1)
+        return torch.where(rest < 0.5, (-rest.float()).log1p(), unlikely)
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
