@@ -18,8 +18,8 @@ _GPU_REMEDY = (
     "Install the build of torch that matches the GPU and its driver "
     "(https://pytorch.org/get-started/locally/), or set `device: cpu` in params.yaml."
 )
-# The operations of an LSTM of this width are short. Below it, compiling a bfloat16 kernel for
-# each shape takes a CPU longer than the kernel saves.
+# The operations of an LSTM of this width are short. Below it, a CPU's bfloat16 kernels, one
+# for each shape, save no time and double the memory.
 _NARROW = 128
 _THREADS = torch.get_num_threads()
 
@@ -43,7 +43,6 @@ CPU = Hardware(torch.device("cpu"), bfloat16=False)
 
 def choose_hardware(device: str, precision: str, trains: Lstm | Causal | None = None) -> Hardware:
     """What this machine has for `device` and `precision`, set up for the model that `trains`."""
-    _tune_cpu(trains)
     if device != "cpu" and torch.cuda.is_available():
         chosen = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
         if chosen.index >= (count := torch.cuda.device_count()):
@@ -61,6 +60,7 @@ def choose_hardware(device: str, precision: str, trains: Lstm | Causal | None = 
         native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
         native &= not (isinstance(trains, Lstm) and trains.width < _NARROW)
     bfloat16 = native if precision == "auto" else precision == "bfloat16"
+    _tune_cpu(trains, bfloat16)
     torch.backends.cudnn.allow_tf32 = bfloat16  # Or cuDNN's LSTM would round float32 to 10 bits.
     return Hardware(chosen, bfloat16)
 
@@ -103,11 +103,12 @@ def _installed_gpu() -> str | None:
     return answer.stdout.partition("\n")[0] if answer.returncode == 0 else None
 
 
-def _tune_cpu(trains: Lstm | Causal | None) -> None:
+def _tune_cpu(trains: Lstm | Causal | None, bfloat16: bool) -> None:
     # oneDNN compiles a kernel for every shape, and by default keeps a gigabyte or more of them.
-    # A transformer's layers reuse a few. An LSTM needs others at every step.
+    # A transformer's layers reuse a few. An LSTM needs others at every step, and in bfloat16
+    # they take long to compile.
     os.environ.setdefault("LRU_CACHE_CAPACITY", "16")
-    kernels = 1024 if isinstance(trains, Lstm) else 16
+    kernels = 1024 if isinstance(trains, Lstm) and bfloat16 else 16
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", str(kernels))
     if isinstance(trains, Lstm) and trains.width <= _NARROW and "OMP_NUM_THREADS" not in os.environ:
         # More would gain little, and on a busy machine each operation waits for the slowest.

@@ -56,8 +56,13 @@ class _LogProb(torch.autograd.Function):
         scale = -grads[0].to(rows.dtype)[:, None]
         _, of_weight, of_bias, _ = ctx.needs_input_grad
         return (
-            scale * (slopes @ weight),
-            slopes.T @ (scale * rows) if of_weight else None,
+            scale * linear(slopes, weight.T, None),
+            _weight_gradient(slopes, scale * rows) if of_weight else None,
             (scale.T @ slopes)[0] if of_bias else None,
             None,
         )
+
+
+def _weight_gradient(slopes: Tensor, rows: Tensor) -> Tensor:
+    """slopes.T @ rows. In float32, `linear` gains more than transposing its result costs."""
+    return linear(rows.T, slopes.T, None).T if rows.dtype == torch.float32 else slopes.T @ rows
