@@ -13,7 +13,6 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from benchmarks import workload
 from benchmarks.timing import WORK
 from posterior_gan.common.errors import plain_errors
 from posterior_gan.common.progress import say
@@ -75,11 +74,12 @@ Comparisons = dict[str, list[tuple[Row, Row]]]  # For each ratio, ours and a riv
 def main(kinds: list[str]) -> None:
     compared: Comparisons = {}
     if "lm" in kinds:
-        workload.prepare_lm(workload.dailydialog("lm"))
+        # Apart, since a process's peak memory starts at that of its parent.
+        subprocess.run([sys.executable, "-m", "benchmarks.workload", "lm"], check=True)
         compared |= against_hugging_face()
         measure(compared)
     if "lstm" in kinds:
-        workload.prepare_lstm(workload.dailydialog("paper"))
+        subprocess.run([sys.executable, "-m", "benchmarks.workload", "lstm"], check=True)
         measure(peers := against_lstm_peers(), _ROUNDS)
         measure(plain := against_plain_code())
         compared |= peers | plain

@@ -1,10 +1,13 @@
 """The benchmark's data: triples, and batches that stand for a whole epoch of them."""
 
+import sys
+
 import numpy as np
 import torch
 
 from benchmarks import timing
 from benchmarks.timing import BATCH, DECODING_BATCH, LM, LM_DATA, STEPS, WARMUP, WORK
+from posterior_gan.common.errors import plain_errors
 from posterior_gan.common.files import write_json, write_text
 from posterior_gan.networks.card import Card
 from posterior_gan.networks.folder import TrainedModel
@@ -96,3 +99,11 @@ def typical(triples: EncodedTriples, epoch: np.ndarray) -> list[int]:
     draws = np.random.default_rng(0).choice(len(epoch), (2000, WARMUP + STEPS))
     errors = np.abs(means[draws[:, WARMUP:]].mean(1) / means.mean(0) - 1).max(1)
     return draws[errors.argmin()].tolist()
+
+
+if __name__ == "__main__":
+    with plain_errors():
+        if sys.argv[1] == "lm":
+            prepare_lm(dailydialog("lm"))
+        else:
+            prepare_lstm(dailydialog("paper"))

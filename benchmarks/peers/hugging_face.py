@@ -63,6 +63,8 @@ def lm_likelihood() -> None:
         **_training(1 + steps),
         per_device_train_batch_size=timing.DIALOGUES,
         train_sampling_strategy="group_by_length",
+        # On a CPU, eager attention is a tenth faster here, and slower for GRPO.
+        model_init_kwargs={"attn_implementation": "eager" if DEVICE.type == "cpu" else "sdpa"},
     )
     data = Dataset.from_dict({"input_ids": pieces["ids"], "completion_mask": pieces["learnt"]})
     settings.completion_only_loss = True
