@@ -69,4 +69,15 @@ LEAKING = {
     | {"laptop.triples.split_by": "triple", "laptop.pretrain.discriminator_share": 0.001}
 }
 
-EXPERIMENTS = SEEDS | OTHERS | TRIALS | ABLATIONS | LEAKING
+# On validation: the pretrained model as params.yaml has it, and the outside rows of its table.
+LM, LM_BLOCKED = "lm", "lm-blocked"
+LSTM_ROWS = {"lstm_control": "seq2seq_control", "lstm_plus": PLUS}
+UNTRAINED_ROWS = {"smollm2_instruct": "HuggingFaceTB/SmolLM2-135M-Instruct"}
+LSTMS = _LAPTOP | {"run": f"[{','.join(LSTM_ROWS.values())}]"}
+_LM = _LAPTOP | {"preset": "lm"} | _VALID
+PRETRAINED = {
+    LM: _LM,
+    LM_BLOCKED: _LM | {"generate.no_repeat": 2, "run": f"[seq2seq_control,{PLUS}]"},
+}
+
+EXPERIMENTS = PRETRAINED | SEEDS | OTHERS | TRIALS | ABLATIONS | LEAKING

@@ -2,18 +2,17 @@
 
 import subprocess
 import sys
-import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 from dvc.api import DVCFileSystem
 
-from posterior_gan.chatbot import Chatbot
 from posterior_gan.common import paths
 from posterior_gan.common.errors import UserError, plain_errors
 from posterior_gan.common.files import read_json, write_json
-from study import FOLDER, REPLIES, RUNS
-from study.experiments import EXPERIMENTS, FIRST_SEED
+from study import FOLDER, REPLIES, RUNS, outside
+from study.experiments import EXPERIMENTS, FIRST_SEED, LM, LSTMS, PRETRAINED, Changes
 
 _KEPT = (paths.SUMMARY, paths.RUN, paths.SIGNIFICANCE, paths.TEMPERATURES)
 
@@ -22,11 +21,19 @@ def main(names: list[str]) -> None:
     if unknown := [name for name in names if name not in EXPERIMENTS]:
         raise UserError(f"No experiment is called {unknown[0]}. There are: {' '.join(EXPERIMENTS)}")
     for name in names or EXPERIMENTS:
-        revision = f"{name}-{int(time.time())}"  # DVC refuses a name that it has seen.
-        settings = [f"--set-param={key}={value}" for key, value in EXPERIMENTS[name].items()]
-        if subprocess.call(["dvc", "exp", "run", "--temp", "--name", revision, *settings]):
-            raise UserError(f"{name} failed. {RUNS / name} is as it was.")
-        keep(DVCFileSystem(rev=revision), RUNS / name, with_replies=name == FIRST_SEED)
+        with ExitStack() as stack:
+            if name in PRETRAINED:
+                stack.enter_context(outside.answers(run("lstms", LSTMS, "adversarial")))
+            experiment = run(name, EXPERIMENTS[name])
+        keep(experiment, RUNS / name, with_replies=name in (FIRST_SEED, LM))
+
+
+def run(name: str, changes: Changes, *stages: str) -> DVCFileSystem:
+    revision = f"{name}-{int(time.time())}"  # DVC refuses a name that it has seen.
+    settings = [f"--set-param={key}={value}" for key, value in changes.items()]
+    if subprocess.call(["dvc", "exp", "run", "--temp", "--name", revision, *settings, *stages]):
+        raise UserError(f"{name} failed. {RUNS} is as it was before it.")
+    return DVCFileSystem(rev=revision)
 
 
 def keep(experiment: DVCFileSystem, folder: Path, with_replies: bool) -> None:
@@ -42,10 +49,8 @@ def keep(experiment: DVCFileSystem, folder: Path, with_replies: bool) -> None:
 def replies(experiment: DVCFileSystem, system: str) -> dict[str, str]:
     """The system's greedy reply to each prompt."""
     prompts = (FOLDER / "prompts.txt").read_text(encoding="utf-8").splitlines()
-    with tempfile.TemporaryDirectory() as place:
-        model = Path(place, system)
-        experiment.get((paths.MODELS / system).as_posix(), str(model), recursive=True)
-        return dict(zip(prompts, Chatbot(model).replies(prompts), strict=True))
+    with outside.trained(experiment, system) as bot:
+        return dict(zip(prompts, bot.replies(prompts), strict=True))
 
 
 if __name__ == "__main__":

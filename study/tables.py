@@ -1,42 +1,78 @@
 """The study's tables, as Markdown, from the numbers under runs/."""
 
 import random
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from posterior_gan.common import paths
 from posterior_gan.common.files import read_json
-from posterior_gan.evaluation.names import CONTROL
+from posterior_gan.evaluation.names import CONTROL, HEADLINE
 from posterior_gan.params.schema import REFERENCE_ROWS
 from posterior_gan.report import published, tables
 from posterior_gan.report.runs import Run
 from posterior_gan.report.seeds import Spread, group
+from posterior_gan.report.verdict import Verdict
 from study import REPLIES, RUNS
-from study.experiments import ABLATIONS, FIRST_SEED, LEAKING, OTHERS, PLUS, SEEDS, TRIALS
+from study.experiments import (
+    ABLATIONS,
+    FIRST_SEED,
+    LEAKING,
+    LM,
+    LM_BLOCKED,
+    OTHERS,
+    PLUS,
+    SEEDS,
+    TRIALS,
+)
 
-_HEADLINE = ("judge_future", "judge_reference", "dist_2", "bleu_2", "repetition")
-_WATCHED = (*_HEADLINE, "query_overlap", "length", "perplexity")
+_TUNED_ON = ("judge_future", "judge_reference", "dist_2", "bleu_2", "repetition")
+_WATCHED = (*_TUNED_ON, "query_overlap", "length", "perplexity")
 # The least gain over the better of seq2seq and the control, and the most that a habit may show.
 _GAINS = {"judge_future": 0.25, "judge_reference": 0.15, "dist_2": 0.6, "bleu_2": 0.0}
 _LIMITS = {"repetition": 0.06, "copying": 0.04, "query_overlap": 0.3}
+_SHOWN = (CONTROL, "posterior_gan", PLUS)
 _ROLES = {
-    "seq2seq": "pretrained",
+    "lstm_control": "an LSTM, no reward",
+    "lstm_plus": "that LSTM with our reward",
+    "smollm2_instruct": "the chat model, untrained",
+    "seq2seq": "fine-tuned",
     CONTROL: "more training, no reward",
-    "adver_regs_partial": "the best Adver-REGS, one seed",
-    "dp_gan": "one seed",
     "posterior_gan": "as published",
     PLUS: "this project's",
-    "human": "the true responses",
-    "echo": "the query's last turn, with no model",
+    "human": "the true replies",
+    "echo": "the last turn, with no model",
 }
 
 
 def headline() -> str:
-    found = _test_scores()
-    rows = [["DailyDialog", *(f"`{metric}`" for metric in _HEADLINE)]]
-    for row, role in _ROLES.items():
-        rows.append([f"`{row}`, {role}", *_numbers(_means(found[row]), _HEADLINE)])
-    return tables.markdown(rows)
+    return _lm_table({row: f"`{row}`, {role}" for row, role in _ROLES.items()}, HEADLINE)
+
+
+def pretrained() -> str:
+    """Every row of the pretrained model's run, under its signature."""
+    run = _run(LM)
+    metrics = (*HEADLINE, "bleu_2", "query_overlap", "length")
+    table = _lm_table({row: row for row in (*_ROLES, "random", "constant")}, metrics)
+    return f"`{tables.signature_line(run.signature)}`\n\n{table}"
+
+
+def verdict() -> str:
+    return "\n".join(f"- {sentence.text}" for sentence in Verdict(_run(LM)).sentences())
+
+
+def blocked() -> str:
+    return _lm_table({row: row for row in (CONTROL, PLUS)}, HEADLINE, LM_BLOCKED)
+
+
+def _lm_table(labels: Mapping[str, str], metrics: Sequence[str], name: str = LM) -> str:
+    run = _run(name)
+
+    def cell(row: str, metric: str) -> str:
+        arrow = tables.mark(run.significance.get(row, {}).get(metric))
+        return f"{arrow} {tables.number(metric, run.summary[row][metric])}".strip()
+
+    rows = [[label, *(cell(row, metric) for metric in metrics)] for row, label in labels.items()]
+    return tables.markdown([["DailyDialog", *(f"`{metric}`" for metric in metrics)], *rows])
 
 
 def targets() -> str:
@@ -99,11 +135,11 @@ def ablations() -> str:
 
 
 def trials() -> str:
-    rows = [["system", "rate", "weight", *_HEADLINE]]
+    rows = [["system", "rate", "weight", *_TUNED_ON]]
     for name in TRIALS:
         _, system, rate, *weight = name.split("-")
         rows.append(
-            [system, rate, "".join(weight), *_numbers(_run(name).summary[system], _HEADLINE)]
+            [system, rate, "".join(weight), *_numbers(_run(name).summary[system], _TUNED_ON)]
         )
     return tables.markdown(rows)
 
@@ -126,9 +162,9 @@ def leak() -> str:
     return tables.markdown(rows)
 
 
-def replies(count: int = 8, rows: Iterable[str] = (CONTROL, "posterior_gan", PLUS)) -> str:
+def replies(count: int = 8, rows: Iterable[str] = _SHOWN, run: str = FIRST_SEED) -> str:
     """Replies to the first `count` prompts of a fixed shuffle."""
-    said = read_json(RUNS / FIRST_SEED / REPLIES)
+    said = read_json(RUNS / run / REPLIES)
     prompts = list(said[PLUS])
     random.Random(0).shuffle(prompts)
     blocks = []
@@ -139,7 +175,7 @@ def replies(count: int = 8, rows: Iterable[str] = (CONTROL, "posterior_gan", PLU
 
 
 def exchange() -> str:
-    return replies(2, (CONTROL, PLUS))
+    return replies(3, (CONTROL, PLUS), LM)
 
 
 def _published(system: str) -> dict[str, float]:

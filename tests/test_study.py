@@ -10,7 +10,7 @@ from projects import make_project, set_params, shell
 
 from posterior_gan.params import load_params
 from study import RUNS, tables, write
-from study.experiments import ABLATIONS, EXPERIMENTS, PLUS, SEEDS, TRIALS
+from study.experiments import ABLATIONS, EXPERIMENTS, PLUS, PRETRAINED, SEEDS, TRIALS
 
 
 @pytest.mark.parametrize("page", write.PAGES, ids=lambda page: page.name)
@@ -30,7 +30,7 @@ def test_an_experiment_is_valid_and_tuning_never_reads_the_test_split(name, tmp_
     changes = {key: yaml.safe_load(str(value)) for key, value in EXPERIMENTS[name].items()}
     set_params(tmp_path, {"evaluate.split": "test"} | changes)
     split = load_params(tmp_path / "params.yaml").evaluate.split
-    assert split == ("valid" if name in TRIALS | ABLATIONS else "test")
+    assert split == ("valid" if name in TRIALS | ABLATIONS | PRETRAINED else "test")
 
 
 @pytest.mark.parametrize(("ours", "verdict"), [(0.33, "met"), (0.31, "**missed**")])
