@@ -161,7 +161,7 @@ quick:
     closing_turns: true
     whole_references: true
     split_by: dialogue
-    sizes: {vocabulary: 3000, train: 60000, valid: 1500, test: 1500}
+    sizes: {vocabulary: 2000, train: 60000, valid: 1500, test: 1500}
     corpus_sizes: {}
   embeddings:
     source: word2vec
@@ -180,13 +180,13 @@ quick:
     init_std: null
   pretrain:
     epochs: 20
-    max_steps: 1200
+    max_steps: 1000
     batch: 64
     cut_share: 0.1
     learning_rate: 0.006
     schedule: cosine
     weight_decay: 0.05
-    discriminator_share: 0.3
+    discriminator_share: 0.2
     clip: 2.0
     log_every: 200
     valid_triples: 1000
