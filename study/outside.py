@@ -21,7 +21,7 @@ _MOST_TOKENS = 40  # As for the models that are trained.
 
 @contextmanager
 def answers(lstms: DVCFileSystem) -> Iterator[None]:
-    """Keep their replies under data/outside/ for one run alone: they fit no other split."""
+    """Keep their replies under data/outside/ for a while only: they fit no other split."""
     files = {row: paths.OUTSIDE / f"{row}.jsonl" for row in LSTM_ROWS | UNTRAINED_ROWS}
     if taken := [file for file in files.values() if file.exists()]:
         raise UserError(f"The study would overwrite {taken[0]}. Move that file.")

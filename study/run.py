@@ -3,7 +3,6 @@
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
 from pathlib import Path
 
 from dvc.api import DVCFileSystem
@@ -20,12 +19,16 @@ _KEPT = (paths.SUMMARY, paths.RUN, paths.SIGNIFICANCE, paths.TEMPERATURES)
 def main(names: list[str]) -> None:
     if unknown := [name for name in names if name not in EXPERIMENTS]:
         raise UserError(f"No experiment is called {unknown[0]}. There are: {' '.join(EXPERIMENTS)}")
-    for name in names or EXPERIMENTS:
-        with ExitStack() as stack:
-            if name in PRETRAINED:
-                stack.enter_context(outside.answers(run("lstms", LSTMS, "adversarial")))
-            experiment = run(name, EXPERIMENTS[name])
-        keep(experiment, RUNS / name, with_replies=name in (FIRST_SEED, LM))
+    names = names or list(EXPERIMENTS)
+    if pretrained := [name for name in names if name in PRETRAINED]:
+        with outside.answers(run("lstms", LSTMS, "adversarial")):
+            run_and_keep(pretrained)
+    run_and_keep([name for name in names if name not in PRETRAINED])
+
+
+def run_and_keep(names: list[str]) -> None:
+    for name in names:
+        keep(run(name, EXPERIMENTS[name]), RUNS / name, with_replies=name in (FIRST_SEED, LM))
 
 
 def run(name: str, changes: Changes, *stages: str) -> DVCFileSystem:

@@ -66,13 +66,9 @@ def blocked() -> str:
 
 def _lm_table(labels: Mapping[str, str], metrics: Sequence[str], name: str = LM) -> str:
     run = _run(name)
-
-    def cell(row: str, metric: str) -> str:
-        arrow = tables.mark(run.significance.get(row, {}).get(metric))
-        return f"{arrow} {tables.number(metric, run.summary[row][metric])}".strip()
-
-    rows = [[label, *(cell(row, metric) for metric in metrics)] for row, label in labels.items()]
-    return tables.markdown([["DailyDialog", *(f"`{metric}`" for metric in metrics)], *rows])
+    summary = {label: run.summary[row] for row, label in labels.items()}
+    differences = {label: run.significance.get(row, {}) for row, label in labels.items()}
+    return tables.scores("DailyDialog", summary, differences, metrics, lambda text, _: text)
 
 
 def targets() -> str:
