@@ -94,6 +94,7 @@ stages:
       cmd: ${launcher} -m stages.adversarial ${item}
       params:
         - seed
+        - game_seed
         - device
         - precision
         - systems.${item}
@@ -124,7 +125,7 @@ stages:
     foreach: ${run}
     do:
       cmd: python -m stages.generate ${item}
-      params: [seed, generate, evaluate.split, "${preset}.temperatures"]
+      params: [seed, precision, generate, evaluate.split, "${preset}.temperatures"]
       outs:
         - data/responses/${item}
       deps:

@@ -4,6 +4,7 @@ corpus: chitchat # chitchat | dailydialog | opensubtitles | own
 preset: quick # quick | laptop | gpu | paper | lm
 run: [seq2seq, seq2seq_control, posterior_gan, posterior_gan_plus]
 seed: 1
+game_seed: 0 # another game from the same pretrained networks
 split_seed: 0
 language: en
 

@@ -18,7 +18,7 @@ from stages import Inputs, Job, Stage, code
 
 def inputs(params: Params, item: str) -> Inputs:
     return (
-        *("seed", "device", "precision", f"systems.{item}"),
+        *("seed", "game_seed", "device", "precision", f"systems.{item}"),
         *(f"{params.preset}.{key}" for key in ("adversarial", "systems")),
         *(paths.triples("train"), paths.triples("valid"), paths.PRETRAINED),
         *code("text", "networks", "training", "adversarial"),
@@ -32,26 +32,27 @@ def main(job: Job) -> None:
     if own := params.chosen.systems.get(name):
         say(f"{params.preset}.systems.{name} decides {', '.join(own)}")
     hardware = choose_hardware(params.device, params.precision, params.chosen.model)
+    seed = params.seed + (params.game_seed << 32)  # Each is below 2**32, so no two pairs meet.
 
     def pretrained(role: Role, trains: bool) -> Network:
         return TrainedModel.load(paths.PRETRAINED / role, hardware, trains).network
 
     with distributed.process_group(hardware.device):
-        seed_torch(params.seed, "generator")
+        seed_torch(seed, "generator")
         model = TrainedModel.load(paths.PRETRAINED / "generator", hardware, trains=True)
         generator, valid = model.network, model.codec.read_triples(paths.triples("valid"))
         if isinstance(system, Trained):
             say(f"Training on {hardware}")
             train = model.codec.read_triples(paths.triples("train"))
-            seed_torch(params.seed, "discriminators")
+            seed_torch(seed, "discriminators")
             context = Context(generator, model.codec, pretrained, hardware, settings.clip)
             reward = build_reward(system, context)
-            trainer = AdversarialTrainer(generator, reward, system, settings, train, params.seed)
+            trainer = AdversarialTrainer(generator, reward, system, settings, train, seed)
             curves = trainer.train(name, valid, Checkpoint(job.resume, params.checkpoint_seconds))
         else:
             curves = health.first_measures(generator, valid, settings, remedy="")
         if distributed.rank() == 0:
-            model.altered(name=name).save(paths.MODELS / name)
+            model.altered(name=name, game_seed=params.game_seed).save(paths.MODELS / name)
             curves.save(paths.system_curves(name))
 
 

@@ -15,7 +15,7 @@ _SWEEP_SIZE = 1000
 
 def inputs(params: Params, item: str) -> Inputs:
     return (
-        *("seed", "generate", "evaluate.split", f"{params.preset}.temperatures"),
+        *("seed", "precision", "generate", "evaluate.split", f"{params.preset}.temperatures"),
         *(paths.triples(params.evaluate.split), paths.MODELS / item),
         *code("text", "networks"),
     )
@@ -23,14 +23,17 @@ def inputs(params: Params, item: str) -> Inputs:
 
 def main(job: Job) -> None:
     params, folder = job.params, paths.RESPONSES / job.item
-    # Always float32: in bfloat16, rounding would let the rest of a batch change a response.
-    model = TrainedModel.load(paths.MODELS / job.item, choose_hardware(params.device, "float32"))
-    split = paths.triples(params.evaluate.split)
+    source, split = paths.MODELS / job.item, paths.triples(params.evaluate.split)
+    hardware = choose_hardware(params.device, params.precision, params.chosen.model)
+    model = TrainedModel.load(source, hardware)
     queries, references = model.codec.read(split, "prompt"), model.codec.read(split, "response")
+    surprise = total_nll(model.network, queries, references)
 
+    # Always float32: in bfloat16, rounding would let the rest of a batch change a response.
+    model = TrainedModel.load(source, choose_hardware(params.device, "float32"))
     generated = {
         "response": respond(model, queries, params.generate, params.seed),
-        "surprise": total_nll(model.network, queries, references),
+        "surprise": surprise,
         "surprise_tokens": references.lengths,
     }
     folder.mkdir(parents=True, exist_ok=True)

@@ -141,6 +141,16 @@ def test_one_experiment_is_tested_against_another_on_the_same_items(project, cli
     assert found["notes"][-1].startswith("Not tested")
 
 
+def test_games_from_one_generator_are_seeds_of_every_system_that_plays(project, cli):
+    for game in (0, 1):
+        shutil.copytree("metrics", f"kept/{game}")
+        run = read_json(RUN)
+        run["settings"]["game_seed"] = game
+        write_json(Path(f"kept/{game}/run.json"), run)
+    found = seeds_by_row(cli, "kept/0", "kept/1")
+    assert (found["dp_gan"], found["seq2seq_control"], found["seq2seq"]) == (2, 2, 1)
+
+
 def test_an_outside_row_has_no_seeds_to_average(project, cli):
     add_outside(project, "mine", "Tea and jam.")
     for seed in (1, 2):

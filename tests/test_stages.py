@@ -21,6 +21,7 @@ from toys import PARAMS
 import stages
 from posterior_gan.adversarial.systems import check_systems, load_system
 from posterior_gan.common.errors import UserError
+from posterior_gan.networks.card import Card
 from posterior_gan.params import load_params
 from posterior_gan.params.schema import REFERENCE_ROWS
 
@@ -155,6 +156,14 @@ def test_the_same_seed_gives_the_same_metrics_and_another_does_not(finished, tmp
     run_pipeline(folder)
     assert summary(folder)["posterior_gan"] != summary(finished)["posterior_gan"]
     assert summary(folder)["human"] == summary(finished)["human"]
+
+
+def test_game_seed_gives_another_game_from_the_same_generator(finished, tmp_path):
+    folder = make_project(tmp_path, {"run": ["seq2seq", "posterior_gan"], "game_seed": 2})
+    run_pipeline(folder)
+    assert summary(folder)["seq2seq"] == summary(finished)["seq2seq"]
+    assert summary(folder)["posterior_gan"] != summary(finished)["posterior_gan"]
+    assert Card.load(folder / "models/posterior_gan").seeds == "1 (game 2)"
 
 
 @pytest.mark.parametrize("method", ["greedy", "sample"])

@@ -42,7 +42,7 @@ def results(
     typer.echo(
         f"\n{text.every_metric(run, _paint)}" if everything else "--all prints every metric."
     )
-    show(f"\n{tables.signature_line(run.signature)} | seed: {run.seed}")
+    show(f"\n{tables.signature_line(run.signature)} | seed: {run.seeds}")
     if replies := read_replies(run):
         show(f"\n{replies}\nThe full report is {paths.REPORT}")
     return None

@@ -45,7 +45,7 @@ def chat(
     )
     card = bot.card
     trained = f"{card.name} ({folder}), trained on {card.corpus}, preset {card.preset}"
-    say(f"{trained}, seed {card.seed}." if card.corpus else f"{card.name}, as it was published.")
+    say(f"{trained}, seed {card.seeds}." if card.corpus else f"{card.name}, as it was published.")
     if card.corpus == "chitchat":
         say("That corpus is unmoderated student chat, and the model may repeat anything in it.")
     say("An empty line starts a new conversation. Ctrl-D or Ctrl-C ends.")

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.files import file_digest, read_json, write_json
 from posterior_gan.networks.protocol import Role
-from posterior_gan.params import Params
+from posterior_gan.params import Params, describe_seeds
 from posterior_gan.params.schema import Causal, Lstm, Tokens
 
 CARD = "model.json"
@@ -22,6 +22,7 @@ class Card(BaseModel):
     corpus: str | None
     preset: str | None
     seed: int | None
+    game_seed: int = 0
     shape: Lstm | Causal
     tokeniser: Tokens
     max_query: int
@@ -62,6 +63,10 @@ class Card(BaseModel):
             max_future=32,
             hardware="",
         )
+
+    @property
+    def seeds(self) -> str:
+        return describe_seeds(self.seed, self.game_seed)
 
     def save(self, folder: Path, files: list[str]) -> None:
         """With the checksums of the model's `files`, which may be beside the folder too."""

@@ -19,6 +19,7 @@ class Params(schema.Section):
     preset: Literal["quick", "laptop", "gpu", "paper", "lm"]
     run: Annotated[list[str], Field(min_length=1)]
     seed: schema.Seed
+    game_seed: schema.Seed = 0
     split_seed: schema.Seed
     language: str
     generate: schema.Decoding
@@ -98,6 +99,10 @@ def _describe(fault: ErrorDetails, missing: list[str], within: str) -> str:
         if not isinstance(fault["input"], dict):
             problem += f" (found {fault['input']!r})"
     return f"{'.'.join(place)}: {problem}" if place else problem
+
+
+def describe_seeds(seed: int | None, game_seed: int) -> str:
+    return f"{seed} (game {game_seed})" if game_seed else str(seed)
 
 
 def hint(word: str, known: Any) -> str:

@@ -79,8 +79,8 @@ def describe(base: str) -> str:
             notes.append(f"⚠️ The signatures differ, so scores are not comparable: {differences}.")
         elif differences := settings.differences(before.signature, after.signature):
             notes.append(f"⚠️ The runs were made differently: {differences}.")
-        if before.seed != after.seed:
-            notes.append(f"⚠️ The seeds differ: {before.seed} against {after.seed}.")
+        if before.seeds != after.seeds:
+            notes.append(f"⚠️ The seeds differ: {before.seeds} against {after.seeds}.")
         if not trained and before.summary != after.summary:
             machines = f"base: {before.hardware}; head: {after.hardware}"
             notes.append(f"⚠️ Another machine alone would move these numbers ({machines}).")

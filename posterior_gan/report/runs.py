@@ -13,7 +13,7 @@ from posterior_gan.common import paths
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.files import value_digest
 from posterior_gan.evaluation.names import CONTROL
-from posterior_gan.params import PARAMS, Params
+from posterior_gan.params import PARAMS, Params, describe_seeds
 from posterior_gan.report import settings
 from posterior_gan.report.settings import Settings
 
@@ -58,6 +58,15 @@ class Run:
     @property
     def digest(self) -> str:
         return value_digest([self.summary, self.signature, self.settings])
+
+    @property
+    def seeds(self) -> str:
+        return describe_seeds(self.seed, (self.settings or {}).get("game_seed", 0))
+
+    def seeds_of(self, row: str) -> str:
+        """Those that bear on `row`. The pretrained generator plays no game."""
+        plays = (self.settings or {}).get(f"systems.{row}.reward") != "pretrained"
+        return self.seeds if plays else str(self.seed)
 
     def incomparable(self, other: Self) -> str:
         """Where the two were measured differently, or nothing."""

@@ -46,7 +46,8 @@ class Repeats:
         if made_by != self.settings:
             return False
         outside = f"outside.{self.row}" in (made_by or {})  # No seed of ours made it.
-        twin = next((each for each in self.runs if each.seed == run.seed or outside), None)
+        seeds = run.seeds_of(self.row)
+        twin = next((e for e in self.runs if outside or e.seeds_of(self.row) == seeds), None)
         if twin and not outside and twin.summary[self.row] != run.summary[self.row]:
             return False
         if not twin:

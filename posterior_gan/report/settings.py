@@ -13,7 +13,7 @@ Settings = dict[str, Any]  # By dotted key.
 # The folders of the package whose code makes a row's scores.
 CODE = ("text", "vectors", "networks", "training", "adversarial", "evaluation")
 # Runs that differ only in these are repeats of one another.
-_INCIDENTAL = ("seed", "run", "baseline", "temperatures", "device", "launcher")
+_INCIDENTAL = ("seed", "game_seed", "run", "baseline", "temperatures", "device", "launcher")
 _SHOWN = 4
 
 

@@ -35,7 +35,7 @@ def model_card(card: Card, shape: Causal) -> str:
 # {card.name}
 
 A chat model made with posterior-gan. It is {base}, fine-tuned on {corpus}.
-It was trained {how}, under preset `{card.preset}` with seed {card.seed}{game}.
+It was trained {how}, under preset `{card.preset}` with seed {card.seeds}{game}.
 
 {masked}It can repeat what it was trained on, and has had no safety training here.
 The terms of its base model and of its corpus apply to it.
