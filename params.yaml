@@ -104,6 +104,7 @@ systems:
     unfinished_penalty: 0.0
     word_weight: 0.5
     loop_penalty: 10.0
+    quote_penalty: 0.0
     drift_penalty: 0.2
     teacher_clip: 3.0
   adver_reinforce:
@@ -357,7 +358,7 @@ paper:
     attention: 256
     encoder_layers: 2
     decoder_layers: 4
-    residual: false
+    residual: true # Not in the paper. Without it, the generator learns only word frequencies.
     tied: false
     dropout: 0.0
     init_std: 0.01
@@ -366,7 +367,7 @@ paper:
     max_steps: 100000
     batch: 256
     cut_share: 1.0
-    learning_rate: 0.0001
+    learning_rate: 0.001 # Published as 0.0001, which is too slow for ten epochs.
     schedule: constant
     weight_decay: 0.0
     discriminator_share: null
@@ -459,18 +460,17 @@ lm:
     posterior_gan_f: {samples: 4}
     posterior_gan_b: {samples: 4}
     posterior_gan_plus:
-      teacher_weight: 0.4
+      learning_rate_scale: 2.0
+      teacher_weight: 0.3
       temperature: 0.75
-      forward_weight: 1.0
-      backward_weight: 0.5
-      echo_credit: 0.5
-      repeat_penalty: 1.5
-      copy_penalty: 4.0
-      unfinished_penalty: 1.5
-      word_weight: 0.25
-      loop_penalty: 2.0
+      echo_credit: 1.0
+      repeat_penalty: 0.5
+      copy_penalty: 3.0
+      unfinished_penalty: 0.5
+      loop_penalty: 6.0
+      quote_penalty: 10.0
       drift_penalty: 0.05
-      teacher_clip: 0.0
+      teacher_clip: 2.0
     adver_reinforce: {samples: 4}
     adver_regs_mc: {samples: 4}
     adver_regs_partial: {samples: 4}

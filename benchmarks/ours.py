@@ -31,7 +31,8 @@ from posterior_gan.training.likelihood import likelihood_step
 class Contender:
     def __init__(self, plain: bool, layers: int, precision: str) -> None:
         self.plain, self.params = plain, load_params(overrides={"preset": "paper"})
-        self.shape = self.params.paper.model.model_copy(update={"decoder_layers": layers})
+        as_peers = {"decoder_layers": layers, "residual": False}
+        self.shape = self.params.paper.model.model_copy(update=as_peers)
         self.hardware = (
             Hardware(DEVICE, False) if plain else choose_hardware("auto", precision, self.shape)
         )

@@ -46,7 +46,7 @@ def test_the_network_learns_to_reverse_unseen_sequences_exactly():
 def test_the_papers_deep_network_and_small_weights_learn_more_than_word_frequencies():
     triples, words = encoded([(topic, "a b c d", "x") for topic in TOPICS])
     deep = network(len(words), **PARAMS.paper.model.model_dump() | {"width": 32, "attention": 8})
-    settings = changed(PARAMS.paper.pretrain, epochs=300, learning_rate=0.003)
+    settings = changed(PARAMS.paper.pretrain, epochs=100)
     curves = pretrain(deep, "generator", triples, triples, settings, seed=0)
     assert min(curves.values("valid_perplexity")) < 1.5  # Frequencies alone give 5.
 

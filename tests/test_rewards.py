@@ -95,6 +95,14 @@ def test_copied_bigrams_are_counted_within_a_turn():
     assert found.tolist() == pytest.approx([2 / 3, 0, 0])
 
 
+@given(*[st.lists(st.sampled_from([TURN, 5, 6]), min_size=1, max_size=9)] * 2, st.integers(1, 4))
+def test_a_copied_run_is_a_slice_of_one_turn_of_the_query(words, query, size):
+    slices = [query[at : at + size] for at in range(len(query) - size + 1)]
+    runs = [words[: end + 1][-size:] for end in range(len(words))]
+    found = maths.copied_runs(tensor([words]), tensor([query]), size)
+    assert found[0].tolist() == [run in slices and TURN not in run for run in runs]
+
+
 def test_teacher_weights():
     found = plus.evidence_weights(tensor([[-1.0, math.log(3)], [math.log(8), 9.0]]), CHOSEN)
     assert_close(found, tensor([[1.0, 3.0], [8.0, 0.0]]) / 4)
@@ -132,6 +140,13 @@ def test_plus_penalises_copying_the_query_and_never_ending():
     for bad in ([a, b, END], [a, 4, 4]):
         drawn = as_sampled(trainer, batch, tensor([bad, [a, END, PAD]]))
         assert_close(trainer.reward.advantages(drawn)[0][:, 0], tensor([-1.0, 1.0]))
+
+
+def test_plus_penalises_the_word_that_completes_a_quotation():
+    trainer, batch = indifferent_plus(quote_penalty=4.0)
+    batch.query = tensor([[5, 6, 7, END]])
+    drawn = as_sampled(trainer, batch, tensor([[5, 6, 7, END], [5, 6, 8, END]]))
+    assert_close(trainer.reward.advantages(drawn)[0], tensor([[0.0, 0, -4, 0], [0.0] * 4]))
 
 
 def test_plus_penalises_each_word_by_how_much_likelier_it_has_become():

@@ -67,8 +67,14 @@ def in_query(words: Tensor, query: Tensor) -> Tensor:
     return (words[:, :, None] == query[:, None]) & (words >= len(MARKERS))[:, :, None]
 
 
+def copied_runs(words: Tensor, query: Tensor, size: int) -> Tensor:
+    """Where a token ends a run of `size` that its query has: -> [rows, tokens]."""
+    runs = same = in_query(words, query)
+    for _ in range(size - 1):
+        runs = same & functional.pad(runs[:, :-1, :-1], (1, 0, 1, 0))
+    return runs.any(2)
+
+
 def copied_share(words: Tensor, query: Tensor) -> Tensor:
     """The share of each row's bigrams that its query has: -> [rows]."""
-    same = in_query(words, query)
-    copied = (same[:, :-1, :-1] & same[:, 1:, 1:]).any(2)
-    return row_means(copied.float(), words[:, 1:] >= len(MARKERS))
+    return row_means(copied_runs(words, query, 2)[:, 1:].float(), words[:, 1:] >= len(MARKERS))

@@ -40,11 +40,11 @@ def trade_off(
 ) -> str:
     axes = _axes((5.2, 3.8), "dist_2", relevance)
     for name, points in sweeps.items():
-        plot_sweep(axes, points, relevance, colour[name])
+        _plot_sweep(axes, points, relevance, colour[name])
     return _image(axes)
 
 
-def plot_sweep(axes: Axes, points: list[dict[str, float]], relevance: str, colour: str) -> None:
+def _plot_sweep(axes: Axes, points: list[dict[str, float]], relevance: str, colour: str) -> None:
     """One system's line, with the temperature at each point."""
     xs, ys = ([point[key] for point in points] for key in ("dist_2", relevance))
     axes.plot(xs, ys, "o-", color=colour, markersize=4)
@@ -63,13 +63,6 @@ def rewards(points: np.ndarray, examples: Mapping[str, int]) -> str:
     return _image(axes)
 
 
-def svg(figure: Figure) -> str:
-    text = io.StringIO()
-    with mpl.rc_context(_STYLE):
-        figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
-    return text.getvalue()
-
-
 def _axes(size: tuple[float, float], x: str, y: str) -> Axes:
     axes = Figure(size, layout="constrained").add_subplot(xlabel=x, ylabel=y)
     axes.spines[["top", "right"]].set_visible(False)
@@ -81,4 +74,7 @@ def _axes(size: tuple[float, float], x: str, y: str) -> Axes:
 def _image(axes: Axes) -> str:
     figure = axes.get_figure(root=True)
     assert figure
-    return "data:image/svg+xml;base64," + base64.b64encode(svg(figure).encode()).decode()
+    image = io.BytesIO()
+    with mpl.rc_context(_STYLE):
+        figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()

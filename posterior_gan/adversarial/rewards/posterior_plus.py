@@ -2,7 +2,7 @@
 
     evidence  = log p(word | future) - log p(word | another dialogue's future), clipped
     score     = z(R1) and z(sum of evidence), weighted, less penalties for repeating and copying
-    advantage = z(score) + the word's own evidence - a penalty if it loops - a KL penalty
+    advantage = z(score) + the word's own evidence - penalties if it loops or quotes - a KL penalty
 
 z standardises among the samples of a query. The discriminators never see the query.
 """
@@ -15,6 +15,7 @@ from torch import Tensor
 
 from posterior_gan.adversarial.maths import (
     centre_within,
+    copied_runs,
     copied_share,
     first_uses,
     in_query,
@@ -34,6 +35,7 @@ from posterior_gan.training.learner import Learner, Measures
 
 # How far below the true pair's mean log-probability a generated pair is held, and how firmly.
 _HINGES = {"forward": (0.2, 1.0), "backward": (1.0, 0.1)}
+_QUOTE = 3  # Tokens of the query in a row. Two may only name its subject.
 _MOST_KL = 5.0  # In nats, so that one rare word does not decide an update.
 
 
@@ -49,6 +51,7 @@ class Settings(Rewarded):
     unfinished_penalty: Weight = 0.0
     word_weight: Weight
     loop_penalty: Weight
+    quote_penalty: Weight = 0.0
     drift_penalty: Weight  # The KL penalty.
     teacher_clip: Weight
 
@@ -111,6 +114,7 @@ class PlusReward(Reward):
         of_word = (
             settings.word_weight * centre_within(evidence, sample.real, group)
             - settings.loop_penalty * loops
+            - settings.quote_penalty * copied_runs(words, sample.batch.query, _QUOTE)
             - settings.drift_penalty * kl
         )
         measures = {
