@@ -1,4 +1,4 @@
-"""The DailyDialog study behind docs/results.md: its experiments, their numbers and its tables."""
+"""The study behind docs/results.md: its experiments, their numbers and its tables."""
 
 from pathlib import Path
 

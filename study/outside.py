@@ -13,10 +13,9 @@ from posterior_gan.common import paths
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.files import write_text
 from posterior_gan.evaluation.prompts import as_messages, prompt_ids
+from posterior_gan.params import load_params
 from posterior_gan.text.triples import read_triples
 from study.experiments import LSTM_ROWS, UNTRAINED_ROWS
-
-_MOST_TOKENS = 40  # As for the models that are trained.
 
 
 @contextmanager
@@ -52,7 +51,8 @@ def trained(experiment: DVCFileSystem, system: str) -> Iterator[Chatbot]:
 @contextmanager
 def _chatbot(lstms: DVCFileSystem, row: str) -> Iterator[Chatbot]:
     if row in UNTRAINED_ROWS:
-        yield Chatbot(UNTRAINED_ROWS[row], max_tokens=_MOST_TOKENS)
+        limit = load_params(overrides={"preset": "lm"}).chosen.triples.max_response
+        yield Chatbot(UNTRAINED_ROWS[row], max_tokens=limit)
     else:
         with trained(lstms, LSTM_ROWS[row]) as bot:
             yield bot

@@ -11,9 +11,9 @@ from posterior_gan.common import paths
 from posterior_gan.common.errors import UserError, plain_errors
 from posterior_gan.common.files import read_json, write_json
 from study import FOLDER, REPLIES, RUNS, outside
-from study.experiments import EXPERIMENTS, FIRST_SEED, LM, LSTMS, PRETRAINED, Changes
+from study.experiments import EXPERIMENTS, LM, OUTSIDE_LSTMS, PRETRAINED, Changes
 
-_KEPT = (paths.SUMMARY, paths.RUN, paths.SIGNIFICANCE, paths.TEMPERATURES)
+_KEPT = (paths.SUMMARY, paths.RUN, paths.SIGNIFICANCE)
 
 
 def main(names: list[str]) -> None:
@@ -21,14 +21,14 @@ def main(names: list[str]) -> None:
         raise UserError(f"No experiment is called {unknown[0]}. There are: {' '.join(EXPERIMENTS)}")
     names = names or list(EXPERIMENTS)
     if pretrained := [name for name in names if name in PRETRAINED]:
-        with outside.answers(run("lstms", LSTMS, "adversarial")):
+        with outside.answers(run("lstms", OUTSIDE_LSTMS, "adversarial")):
             run_and_keep(pretrained)
     run_and_keep([name for name in names if name not in PRETRAINED])
 
 
 def run_and_keep(names: list[str]) -> None:
     for name in names:
-        keep(run(name, EXPERIMENTS[name]), RUNS / name, with_replies=name in (FIRST_SEED, LM))
+        keep(run(name, EXPERIMENTS[name]), RUNS / name, with_replies=name == LM)
 
 
 def run(name: str, changes: Changes, *stages: str) -> DVCFileSystem:

@@ -4,174 +4,108 @@ import random
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from posterior_gan.common import paths
 from posterior_gan.common.files import read_json
-from posterior_gan.evaluation.names import CONTROL, HEADLINE
-from posterior_gan.params.schema import REFERENCE_ROWS
+from posterior_gan.evaluation.names import HEADLINE
 from posterior_gan.report import published, tables
 from posterior_gan.report.runs import Run
-from posterior_gan.report.seeds import Spread, group
-from posterior_gan.report.verdict import Verdict
+from posterior_gan.report.seeds import group
 from study import REPLIES, RUNS
-from study.experiments import (
-    ABLATIONS,
-    FIRST_SEED,
-    LEAKING,
-    LM,
-    LM_BLOCKED,
-    OTHERS,
-    PLUS,
-    SEEDS,
-    TRIALS,
-)
+from study.experiments import CONTROL, LM, PLUS, SEEDS, SYSTEMS
 
-_TUNED_ON = ("judge_future", "judge_reference", "dist_2", "bleu_2", "repetition")
-_WATCHED = (*_TUNED_ON, "query_overlap", "length", "perplexity")
+Row = Mapping[str, Mapping[str, Any]]  # {metric: {mean, std, runs}}
+
+_WIDE = (*HEADLINE, "bleu_2", "query_overlap", "length")
 # The least gain over the better of seq2seq and the control, and the most that a habit may show.
-_GAINS = {"judge_future": 0.25, "judge_reference": 0.15, "dist_2": 0.6, "bleu_2": 0.0}
-_LIMITS = {"repetition": 0.06, "copying": 0.04, "query_overlap": 0.3}
-_SHOWN = (CONTROL, "posterior_gan", PLUS)
-_ROLES = {
-    "lstm_control": "an LSTM, no reward",
-    "lstm_plus": "that LSTM with our reward",
-    "smollm2_instruct": "the chat model, untrained",
-    "seq2seq": "fine-tuned",
-    CONTROL: "more training, no reward",
-    "posterior_gan": "as published",
-    PLUS: "this project's",
-    "human": "the true replies",
-    "echo": "the last turn, with no model",
-}
+_GAINS = {"coherence": 0.1, "judge_reference": 0.1, "dist_2": 0.4, "bleu_2": 0.0}
+_LIMITS = {"copying": 0.03, "query_overlap": 0.25}
 
 
 def headline() -> str:
-    return _lm_table({row: f"`{row}`, {role}" for row, role in _ROLES.items()}, HEADLINE)
+    rows = {
+        "`seq2seq_control`: more training, no reward": _row(CONTROL, LM),
+        "`posterior_gan`: as published": _row("posterior_gan", LM),
+        "`posterior_gan_plus`: ours": _row(PLUS, LM),
+        "`human`: the true replies": _row("human", LM),
+        "`echo`: the last turn again": _row("echo", LM),
+    }
+    return _table("SmolLM2-135M", rows, HEADLINE)
 
 
 def pretrained() -> str:
-    """Every row of the pretrained model's run, under its signature."""
-    run = _run(LM)
-    metrics = (*HEADLINE, "bleu_2", "query_overlap", "length")
-    table = _lm_table({row: row for row in (*_ROLES, "random", "constant")}, metrics)
-    return f"`{tables.signature_line(run.signature)}`\n\n{table}"
-
-
-def verdict() -> str:
-    return "\n".join(f"- {sentence.text}" for sentence in Verdict(_run(LM)).sentences())
-
-
-def blocked() -> str:
-    return _lm_table({row: row for row in (CONTROL, PLUS)}, HEADLINE, LM_BLOCKED)
-
-
-def _lm_table(labels: Mapping[str, str], metrics: Sequence[str], name: str = LM) -> str:
-    run = _run(name)
-    summary = {label: run.summary[row] for row, label in labels.items()}
-    differences = {label: run.significance.get(row, {}) for row, label in labels.items()}
-    return tables.scores("DailyDialog", summary, differences, metrics, lambda text, _: text)
+    rows = {
+        "the best LSTM": _row("lstm_plus", LM),
+        "135M-Instruct, untrained": _row("smollm2_instruct", LM),
+        **_rows(("seq2seq", CONTROL), LM),
+        "… repeats blocked": _row(CONTROL, "lm-blocked"),
+        "… five times the data": _row(CONTROL, "lm-more-data"),
+        **_rows(("posterior_gan", PLUS), LM),
+        "… without the future": _row(PLUS, "lm-no-future"),
+        **_rows(("human", "echo"), LM),
+    }
+    return _table(_title(LM), rows, _WIDE)
 
 
 def targets() -> str:
-    found = _test_scores()
-    rows = [["metric", "better baseline", PLUS, "change", "target", ""]]
-    for metric in _GAINS | _LIMITS:
-        ours = found[PLUS][metric]["mean"]
-        baselines = [found[row][metric]["mean"] for row in ("seq2seq", CONTROL)]
+    ours, tests = _row(PLUS, LM), _run(LM).significance[PLUS]
+    baselines = [_row(row, LM) for row in ("seq2seq", CONTROL)]
+    limits = {"repetition": _row("human", LM)["repetition"]["mean"]} | _LIMITS
+    rows = [[PLUS, "less the control (95%)", "found", "target", ""]]
+    for metric in _GAINS | limits:
+        found = ours[metric]["mean"]
         if metric in _GAINS:
-            base, target = max(baselines), f"at least {_GAINS[metric]:+.0%}"
-            met = ours >= base * (1 + _GAINS[metric])
+            gain = found / max(each[metric]["mean"] for each in baselines) - 1
+            cells, met = (f"{gain:+z.0%}", f"≥ {_GAINS[metric]:+.0%}"), gain >= _GAINS[metric]
         else:
-            base, target = min(baselines), f"at most {_LIMITS[metric]:.2f}"
-            met = ours <= _LIMITS[metric]
-        figures = (f"{base:.4f}", f"{ours:.4f}", f"{ours / base - 1:+.1%}")
-        rows.append([metric, *figures, target, "met" if met else "**missed**"])
+            cells, met = (f"{found:.3f}", f"≤ {limits[metric]:.3f}"), found <= limits[metric]
+        interval = "{low:+.3f} to {high:+.3f}".format_map(tests[metric])
+        rows.append([metric, interval, *cells, "met" if met else "**missed**"])
     return tables.markdown(rows)
 
 
-def systems() -> str:
-    found, first = _test_scores(), _run(FIRST_SEED)
-    parts = [f"`{tables.signature_line(first.signature)}`"]
-    for title, metrics in tables.metric_groups(first.summary).items():
-        parts += [f"**{title}**", tables.markdown(tables.with_spread(found, metrics))]
-    return "\n\n".join(parts)
+def lstms() -> str:
+    rows = _rows(SYSTEMS[:2], *SEEDS)
+    rows["… repeats blocked"] = _row(CONTROL, "lstm-blocked")
+    rows |= _rows(SYSTEMS[2:], *SEEDS) | _rows(("human", "echo"), "lstm-1")
+    return _table(_title("lstm-1"), rows, (*HEADLINE, "bleu_2"))
 
 
-def first_seed() -> str:
-    """Every system that starts from the first seed's pretrained generator."""
-    found = _over_seeds((FIRST_SEED, *OTHERS))
-    rows = [["system", *_WATCHED]]
-    means = {row: _means(scores) for row, scores in found.items() if row not in REFERENCE_ROWS}
-    for row in sorted(means, key=lambda row: -means[row]["judge_future"]):
-        rows.append([row, *_numbers(means[row], _WATCHED)])
-    return tables.markdown(rows)
+def films() -> str:
+    rows = _rows((*SYSTEMS[:4], "human", "echo", "constant"), "films")
+    return _table(_title("films"), rows, (*HEADLINE, "bleu_2"))
 
 
 def claims() -> str:
-    """posterior_gan's gains in the paper, and here."""
-    found = _test_scores()
-    tests = [read_json(RUNS / name / paths.SIGNIFICANCE.name)["posterior_gan"] for name in SEEDS]
+    """posterior_gan's gains on DailyDialog in the paper's Tables 1 and 4, and under laptop."""
     before, after = _published("seq2seq"), _published("posterior_gan")
-    rows = [["metric", "paper, over seq2seq", "here, over seq2seq", "over the control", "by seed"]]
-    for column in (*before, "judge_reference", "judge_future"):
-        metric = "bleu_2" if column == "bleu" else column
-        theirs = f"{after[column] / before[column] - 1:+.1%}" if column in before else ""
-        ours = (
-            f"{found['posterior_gan'][metric]['mean'] / found[row][metric]['mean'] - 1:+.1%}"
-            for row in ("seq2seq", CONTROL)
-        )
-        marks = " ".join(tables.mark(each[metric]) or "·" for each in tests)
-        rows.append([metric, theirs, *ours, marks])
+    metrics = ["bleu_2" if column == "bleu" else column for column in before]
+    rows = [["posterior_gan over", *before]]
+    rows.append(["seq2seq, published", *(f"{after[key] / before[key] - 1:+.0%}" for key in before)])
+    ours = _row("posterior_gan", *SEEDS)
+    for name, base in _rows(("seq2seq", CONTROL), *SEEDS).items():
+        gains = (ours[metric]["mean"] / base[metric]["mean"] - 1 for metric in metrics)
+        rows.append([f"{name}, here", *(f"{gain:+z.0%}" for gain in gains)])
     return tables.markdown(rows)
 
 
-def ablations() -> str:
-    rows = [["", *_WATCHED]]
-    rows += [[name, *_numbers(_run(name).summary[PLUS], _WATCHED)] for name in ABLATIONS]
-    return tables.markdown(rows)
-
-
-def trials() -> str:
-    rows = [["system", "rate", "weight", *_TUNED_ON]]
-    for name in TRIALS:
-        _, system, rate, *weight = name.split("-")
-        rows.append(
-            [system, rate, "".join(weight), *_numbers(_run(name).summary[system], _TUNED_ON)]
-        )
-    return tables.markdown(rows)
-
-
-def leak() -> str:
-    """seq2seq of the first seed, under each way of splitting."""
-    names = (FIRST_SEED, *LEAKING)
-    runs = [_run(name) for name in names]
-    counts = [read_json(RUNS / name / paths.RUN.name)["triples"] for name in names]
-    rows = [["seq2seq", "split by dialogue", "split by triple", "change"]]
-    rows.append(["test triples", *(str(run.signature["size"]) for run in runs), ""])
-    for kind, what in (("dialogue", "dialogue"), ("pair", "last turn and response")):
-        shares = (f"{each['leaks']['test'][kind]:.0%}" for each in counts)
-        rows.append([f"with their {what} in train", *shares, ""])
-    # No perplexity: each split has a vocabulary of its own.
-    for metric in ("bleu_2", "bleu_4", "dist_2", "judge_reference", "judge_future"):
-        clean, leaking = (run.summary["seq2seq"][metric] for run in runs)
-        cells = (tables.number(metric, value) for value in (clean, leaking))
-        rows.append([metric, *cells, f"{leaking / clean - 1:+.0%}"])
-    return tables.markdown(rows)
-
-
-def replies(count: int = 8, rows: Iterable[str] = _SHOWN, run: str = FIRST_SEED) -> str:
-    """Replies to the first `count` prompts of a fixed shuffle."""
-    said = read_json(RUNS / run / REPLIES)
+def exchange() -> str:
+    """Replies to the first two prompts of a fixed shuffle."""
+    said = read_json(RUNS / LM / REPLIES)
     prompts = list(said[PLUS])
     random.Random(0).shuffle(prompts)
     blocks = []
-    for prompt in prompts[:count]:
-        lines = {"prompt": prompt} | {row: said[row][prompt] for row in rows}
+    for prompt in prompts[:2]:
+        lines = {"prompt": prompt} | {row: said[row][prompt] for row in (CONTROL, PLUS)}
         blocks.append("".join(f"{name:>{len(PLUS)}}: {text}\n" for name, text in lines.items()))
     return "```text\n" + "\n".join(blocks) + "```"
 
 
-def exchange() -> str:
-    return replies(3, (CONTROL, PLUS), LM)
+def _table(title: str, rows: Mapping[str, Row], metrics: Sequence[str]) -> str:
+    _, *body = tables.with_spread(rows, metrics)
+    return tables.markdown([[title, *metrics], *([label, *cells] for label, _, *cells in body)])
+
+
+def _title(name: str) -> str:
+    return "{corpus}, {size:,} {split} items".format_map(_run(name).signature)
 
 
 def _published(system: str) -> dict[str, float]:
@@ -184,19 +118,10 @@ def _run(name: str) -> Run:
     return Run.load(str(RUNS / name))
 
 
-def _over_seeds(names: Iterable[str]) -> dict[str, Spread]:
-    """Every system, and then the reference rows. experiments.py vouches for the settings."""
-    found = group([_run(name) for name in names], as_seeds=True)
-    return {row: repeats.spread() for row, repeats in found.items()}
+def _row(row: str, *names: str) -> Row:
+    """Its mean over these experiments, which experiments.py vouches are seeds of one another."""
+    return group([_run(name) for name in names], as_seeds=True)[row].spread()
 
 
-def _test_scores() -> dict[str, Spread]:
-    return _over_seeds(SEEDS | OTHERS)
-
-
-def _means(scores: Mapping[str, Mapping[str, Any]]) -> dict[str, float]:
-    return {metric: each["mean"] for metric, each in scores.items()}
-
-
-def _numbers(values: Mapping[str, float], metrics: Iterable[str]) -> list[str]:
-    return [tables.number(metric, values[metric]) for metric in metrics]
+def _rows(rows: Iterable[str], *names: str) -> dict[str, Row]:
+    return {row: _row(row, *names) for row in rows}

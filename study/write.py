@@ -1,11 +1,10 @@
-"""`python -m study.write`: put the study's tables into the manual, and draw its figure."""
+"""`python -m study.write`: put the study's tables into the manual."""
 
 import re
 
 from posterior_gan.common.errors import plain_errors
 from posterior_gan.common.files import write_text
 from study import FOLDER, tables
-from study.curve import curve
 
 PAGES = (FOLDER.parent / "README.md", FOLDER.parent / "docs" / "results.md")
 # The name is that of a function in tables.py.
@@ -19,7 +18,6 @@ def filled(page: str) -> str:
 def main() -> None:
     for page in PAGES:
         write_text(page, filled(page.read_text(encoding="utf-8")))
-    write_text(FOLDER.parent / "docs" / "curve.svg", curve())
 
 
 if __name__ == "__main__":

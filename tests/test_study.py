@@ -9,8 +9,9 @@ from imports import ROOT
 from projects import make_project, set_params, shell
 
 from posterior_gan.params import load_params
+from posterior_gan.report.runs import Run
 from study import RUNS, tables, write
-from study.experiments import ABLATIONS, EXPERIMENTS, PLUS, PRETRAINED, SEEDS, TRIALS
+from study.experiments import EXPERIMENTS, LM, PLUS
 
 
 @pytest.mark.parametrize("page", write.PAGES, ids=lambda page: page.name)
@@ -25,24 +26,25 @@ def test_every_experiment_has_its_run_and_no_other_is_kept():
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)
-def test_an_experiment_is_valid_and_tuning_never_reads_the_test_split(name, tmp_path):
+def test_an_experiment_is_valid_and_its_run_is_of_its_data(name, tmp_path):
     shutil.copy(ROOT / "params.yaml", tmp_path)
     changes = {key: yaml.safe_load(str(value)) for key, value in EXPERIMENTS[name].items()}
-    set_params(tmp_path, {"evaluate.split": "test"} | changes)
-    split = load_params(tmp_path / "params.yaml").evaluate.split
-    assert split == ("valid" if name in TRIALS | ABLATIONS | PRETRAINED else "test")
+    set_params(tmp_path, changes)
+    params, run = load_params(tmp_path / "params.yaml"), Run.load(str(RUNS / name))
+    assert (params.corpus, params.preset, params.evaluate.split) == tuple(
+        run.signature[key] for key in ("corpus", "preset", "split")
+    )
 
 
-@pytest.mark.parametrize(("ours", "verdict"), [(0.33, "met"), (0.31, "**missed**")])
+@pytest.mark.parametrize(("ours", "verdict"), [(0.29, "met"), (0.27, "**missed**")])
 def test_a_target_is_judged_against_the_better_baseline(ours, verdict, tmp_path, monkeypatch):
     monkeypatch.setattr(tables, "RUNS", tmp_path)
     shutil.copytree(RUNS, tmp_path, dirs_exist_ok=True)
-    for name in SEEDS:
-        file = tmp_path / name / "summary.json"
-        summary = json.loads(file.read_bytes())
-        for row, value in (("seq2seq", 0.1), ("seq2seq_control", 0.2), (PLUS, ours)):
-            summary[row]["dist_2"] = value
-        file.write_text(json.dumps(summary))
+    file = tmp_path / LM / "summary.json"
+    summary = json.loads(file.read_bytes())
+    for row, value in (("seq2seq", 0.2), ("seq2seq_control", 0.1), (PLUS, ours)):
+        summary[row]["dist_2"] = value
+    file.write_text(json.dumps(summary))
     (line,) = (line for line in tables.targets().splitlines() if "dist_2" in line)
     assert line.split()[-2] == verdict
 
@@ -54,9 +56,10 @@ def test_running_an_experiment_keeps_its_numbers_and_leaves_the_workspace_alone(
         ROOT / "study", folder / "study", ignore=shutil.ignore_patterns("runs", "__*__")
     )
     experiments = folder / "study/experiments.py"
-    experiments.write_text(experiments.read_text().replace('"dailydialog"', '"own"'))
-    shell(folder, "git add -A && git commit -qm base && python -m study.run seed-1")
-    kept = folder / "study/runs/seed-1"
+    small = experiments.read_text().replace('"dailydialog"', '"own"')
+    experiments.write_text(small.replace('LM = "lm"', 'LM = "lstm-2"') + "PRETRAINED = {}\n")
+    shell(folder, "git add -A && git commit -qm base && python -m study.run lstm-2")
+    kept = folder / "study/runs/lstm-2"
     assert json.loads((kept / "run.json").read_bytes())["signature"]["split"] == "test"
     assert len(json.loads((kept / "replies.json").read_bytes())["seq2seq"]) == 30
     assert shell(folder, "git status --porcelain") == "?? study/runs/\n"
