@@ -29,8 +29,8 @@ def main(job: Job) -> None:
     queries, references = model.codec.read(split, "prompt"), model.codec.read(split, "response")
     surprise = total_nll(model.network, queries, references)
 
-    # Always float32: in bfloat16, rounding would let the rest of a batch change a response.
-    model = TrainedModel.load(source, choose_hardware(params.device, "float32"))
+    if hardware.bfloat16:  # Its rounding would let the rest of a batch change a response.
+        model = TrainedModel.load(source, choose_hardware(params.device, "float32"))
     generated = {
         "response": respond(model, queries, params.generate, params.seed),
         "surprise": surprise,

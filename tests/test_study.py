@@ -11,7 +11,7 @@ from projects import make_project, set_params, shell
 from posterior_gan.params import load_params
 from posterior_gan.report.runs import Run
 from study import RUNS, tables, write
-from study.experiments import EXPERIMENTS, LM, PLUS
+from study.experiments import EXPERIMENTS, LM, PLUS, PRETRAINED
 
 
 @pytest.mark.parametrize("page", write.PAGES, ids=lambda page: page.name)
@@ -29,8 +29,9 @@ def test_every_experiment_has_its_run_and_no_other_is_kept():
 def test_an_experiment_is_valid_and_its_run_is_of_its_data(name, tmp_path):
     shutil.copy(ROOT / "params.yaml", tmp_path)
     changes = {key: yaml.safe_load(str(value)) for key, value in EXPERIMENTS[name].items()}
-    set_params(tmp_path, changes)
+    set_params(tmp_path, {"evaluate.split": "test"} | changes)
     params, run = load_params(tmp_path / "params.yaml"), Run.load(str(RUNS / name))
+    assert params.evaluate.split == ("valid" if name in PRETRAINED else "test")
     assert (params.corpus, params.preset, params.evaluate.split) == tuple(
         run.signature[key] for key in ("corpus", "preset", "split")
     )
