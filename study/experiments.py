@@ -3,54 +3,71 @@
 Changes = dict[str, object]
 
 PLUS, CONTROL = "posterior_gan_plus", "seq2seq_control"
-_FOUR = ("seq2seq", CONTROL, "posterior_gan", PLUS)
-_OTHERS = (
-    *("posterior_gan_f", "posterior_gan_b", "adver_reinforce"),
-    *("adver_regs_mc", "adver_regs_partial", "dp_gan"),
-)
-SYSTEMS = _FOUR + _OTHERS
+UNREWARDED = ("seq2seq", CONTROL)
+OURS = ("posterior_gan", PLUS)
+_HALVES = ("posterior_gan_f", "posterior_gan_b")
+OTHERS = (*_HALVES, "adver_reinforce", "adver_regs_mc", "adver_regs_partial", "dp_gan")
 
 
 def _run(*systems: str) -> Changes:
     return {"run": f"[{','.join(systems)}]"}
 
 
+def _on_test(preset: str) -> Changes:
+    return {
+        "corpus": "dailydialog",
+        "preset": preset,
+        "evaluate.split": "test",
+        f"{preset}.temperatures": "[]",
+        f"{preset}.adversarial_success": "false",
+    }
+
+
 _BLOCKED = _run(CONTROL) | {"generate.no_repeat": 2}
-_NO_FUTURE = {
+# At this temperature, the control's dist_2 on validation is that of posterior_gan_plus.
+_SAMPLED = _run(CONTROL) | {"generate.method": "sample", "generate.temperature": 0.55}
+_NO_FUTURE = _run(PLUS) | {
     f"lm.systems.{PLUS}.{key}": 0
     for key in ("forward_weight", "backward_weight", "word_weight", "teacher_clip")
 }
 
-_LM: Changes = {"corpus": "dailydialog", "preset": "lm", "evaluate.split": "valid"}
-LM = "lm"  # Its replies to prompts.txt are kept, and the outside rows join it.
-PRETRAINED = {
+LM = "lm-1"  # Its replies to prompts.txt are kept, and the instruction model's row joins it.
+INSTRUCT_ROW, INSTRUCT_MODEL = "smollm2_instruct", "HuggingFaceTB/SmolLM2-135M-Instruct"
+_LM = _on_test("lm")
+GAMES = {
     LM: _LM,
-    "lm-blocked": _LM | _BLOCKED,
-    "lm-more-data": _LM | _run(CONTROL) | {"lm.adversarial.supervised_batch": 40},
-    "lm-no-future": _LM | _run(PLUS) | _NO_FUTURE,
+    "lm-2": _LM | _run(CONTROL, PLUS) | {"game_seed": 1},
+    "lm-3": _LM | _run(CONTROL, PLUS) | {"game_seed": 2},
 }
 
-_LAPTOP: Changes = {
-    "corpus": "dailydialog",
-    "preset": "laptop",
-    "evaluate.split": "test",
-    "laptop.temperatures": "[]",
-    "laptop.adversarial_success": "false",
-}
+_LAPTOP = _on_test("laptop")
 SEEDS = {
-    "lstm-1": _LAPTOP | _run(*SYSTEMS),
+    "lstm-1": _LAPTOP | _run(*UNREWARDED, *OURS, *OTHERS),
     "lstm-2": _LAPTOP | {"seed": 2},
     "lstm-3": _LAPTOP | {"seed": 3},
 }
-LSTMS = SEEDS | {
+
+RIVALS = ("adver_regs_partial", "dp_gan", *_HALVES)  # Of posterior_gan, in the paper's Table 1.
+_TABLE_1 = _run(*UNREWARDED, *RIVALS, "posterior_gan")
+# The published game would take days of a CPU.
+_SHORT_GAME = {
+    "paper.adversarial.updates": 400,
+    "paper.adversarial.batch": 64,
+    "paper.adversarial.generator_steps": 5,
+    "paper.adversarial.discriminator_steps": 1,
+    "paper.adversarial.warmup_steps": 200,
+    "paper.adversarial.warmup_learning_rate": 0.002,
+    "paper.adversarial.valid_triples": 500,
+}
+
+EXPERIMENTS = {
+    **GAMES,
+    "lm-blocked": _LM | _BLOCKED,
+    "lm-sampled": _LM | _SAMPLED,
+    "lm-no-future": _LM | _NO_FUTURE,
+    **SEEDS,
     "lstm-blocked": _LAPTOP | _BLOCKED,
     # It reads data/opensubtitles/, which should hold the files that films.txt names.
     "films": _LAPTOP | {"corpus": "opensubtitles", "opensubtitles.release": "local"},
+    "paper": _on_test("paper") | _TABLE_1 | _SHORT_GAME | {"coherence.items": 300},
 }
-
-EXPERIMENTS = PRETRAINED | LSTMS
-
-# The outside rows, and the run that trains the first.
-LSTM_ROWS = {"lstm_control": CONTROL, "lstm_plus": PLUS}
-UNTRAINED_ROWS = {"smollm2_instruct": "HuggingFaceTB/SmolLM2-135M-Instruct"}
-OUTSIDE_LSTMS = _LAPTOP | _run(*LSTM_ROWS.values())

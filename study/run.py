@@ -2,16 +2,19 @@
 
 import subprocess
 import sys
+import tempfile
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 from dvc.api import DVCFileSystem
 
+from posterior_gan.chatbot import Chatbot
 from posterior_gan.common import paths
 from posterior_gan.common.errors import UserError, plain_errors
 from posterior_gan.common.files import read_json, write_json
 from study import FOLDER, REPLIES, RUNS, outside
-from study.experiments import EXPERIMENTS, LM, OUTSIDE_LSTMS, PRETRAINED, Changes
+from study.experiments import EXPERIMENTS, LM, Changes
 
 _KEPT = (paths.SUMMARY, paths.RUN, paths.SIGNIFICANCE)
 
@@ -19,16 +22,10 @@ _KEPT = (paths.SUMMARY, paths.RUN, paths.SIGNIFICANCE)
 def main(names: list[str]) -> None:
     if unknown := [name for name in names if name not in EXPERIMENTS]:
         raise UserError(f"No experiment is called {unknown[0]}. There are: {' '.join(EXPERIMENTS)}")
-    names = names or list(EXPERIMENTS)
-    if pretrained := [name for name in names if name in PRETRAINED]:
-        with outside.answers(run("lstms", OUTSIDE_LSTMS, "adversarial")):
-            run_and_keep(pretrained)
-    run_and_keep([name for name in names if name not in PRETRAINED])
-
-
-def run_and_keep(names: list[str]) -> None:
-    for name in names:
-        keep(run(name, EXPERIMENTS[name]), RUNS / name, with_replies=name == LM)
+    for name in names or EXPERIMENTS:
+        changes = EXPERIMENTS[name]
+        with outside.answers(run("prompts", changes, "triples")) if name == LM else nullcontext():
+            keep(run(name, changes), RUNS / name, with_replies=name == LM)
 
 
 def run(name: str, changes: Changes, *stages: str) -> DVCFileSystem:
@@ -52,8 +49,10 @@ def keep(experiment: DVCFileSystem, folder: Path, with_replies: bool) -> None:
 def replies(experiment: DVCFileSystem, system: str) -> dict[str, str]:
     """The system's greedy reply to each prompt."""
     prompts = (FOLDER / "prompts.txt").read_text(encoding="utf-8").splitlines()
-    with outside.trained(experiment, system) as bot:
-        return dict(zip(prompts, bot.replies(prompts), strict=True))
+    with tempfile.TemporaryDirectory() as place:
+        model = Path(place, system)
+        experiment.get((paths.MODELS / system).as_posix(), str(model), recursive=True)
+        return dict(zip(prompts, Chatbot(model).replies(prompts), strict=True))
 
 
 if __name__ == "__main__":

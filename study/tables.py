@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import zip_longest
 from typing import Any
 
 from posterior_gan.common.files import read_json
@@ -10,7 +11,18 @@ from posterior_gan.report import published, tables
 from posterior_gan.report.runs import Run
 from posterior_gan.report.seeds import group
 from study import REPLIES, RUNS
-from study.experiments import CONTROL, LM, PLUS, SEEDS, SYSTEMS
+from study.experiments import (
+    CONTROL,
+    GAMES,
+    INSTRUCT_ROW,
+    LM,
+    OTHERS,
+    OURS,
+    PLUS,
+    RIVALS,
+    SEEDS,
+    UNREWARDED,
+)
 
 Row = Mapping[str, Mapping[str, Any]]  # {metric: {mean, std, runs}}
 
@@ -18,13 +30,14 @@ _WIDE = (*HEADLINE, "bleu_2", "query_overlap", "length")
 # The least gain over the better of seq2seq and the control, and the most that a habit may show.
 _GAINS = {"coherence": 0.1, "judge_reference": 0.1, "dist_2": 0.4, "bleu_2": 0.0}
 _LIMITS = {"copying": 0.03, "query_overlap": 0.25}
+_PAPERS_NAME = {"adver_regs_partial": "adver_regs"}
 
 
 def headline() -> str:
     rows = {
-        "`seq2seq_control`: more training, no reward": _row(CONTROL, LM),
+        "`seq2seq_control`: more training, no reward": _row(CONTROL, *GAMES),
         "`posterior_gan`: as published": _row("posterior_gan", LM),
-        "`posterior_gan_plus`: ours": _row(PLUS, LM),
+        "`posterior_gan_plus`: ours": _row(PLUS, *GAMES),
         "`human`: the true replies": _row("human", LM),
         "`echo`: the last turn again": _row("echo", LM),
     }
@@ -33,12 +46,12 @@ def headline() -> str:
 
 def pretrained() -> str:
     rows = {
-        "the best LSTM": _row("lstm_plus", LM),
-        "135M-Instruct, untrained": _row("smollm2_instruct", LM),
-        **_rows(("seq2seq", CONTROL), LM),
+        "the best LSTM": _row(PLUS, *SEEDS),
+        "135M-Instruct, untrained": _row(INSTRUCT_ROW, LM),
+        **_rows(UNREWARDED, *GAMES),
         "… repeats blocked": _row(CONTROL, "lm-blocked"),
-        "… five times the data": _row(CONTROL, "lm-more-data"),
-        **_rows(("posterior_gan", PLUS), LM),
+        "… sampled": _row(CONTROL, "lm-sampled"),
+        **_rows(OURS, *GAMES),
         "… without the future": _row(PLUS, "lm-no-future"),
         **_rows(("human", "echo"), LM),
     }
@@ -46,8 +59,8 @@ def pretrained() -> str:
 
 
 def targets() -> str:
-    ours, tests = _row(PLUS, LM), _run(LM).significance[PLUS]
-    baselines = [_row(row, LM) for row in ("seq2seq", CONTROL)]
+    ours, baselines = _row(PLUS, *GAMES), _rows(UNREWARDED, *GAMES).values()
+    tests = [_run(name).significance[PLUS] for name in GAMES]
     limits = {"repetition": _row("human", LM)["repetition"]["mean"]} | _LIMITS
     rows = [[PLUS, "less the control (95%)", "found", "target", ""]]
     for metric in _GAINS | limits:
@@ -57,33 +70,45 @@ def targets() -> str:
             cells, met = (f"{gain:+z.0%}", f"≥ {_GAINS[metric]:+.0%}"), gain >= _GAINS[metric]
         else:
             cells, met = (f"{found:.3f}", f"≤ {limits[metric]:.3f}"), found <= limits[metric]
-        interval = "{low:+.3f} to {high:+.3f}".format_map(tests[metric])
+        ends = [each[metric][end] for each in tests for end in ("low", "high")]
+        interval = f"{min(ends):+.3f} to {max(ends):+.3f}"
         rows.append([metric, interval, *cells, "met" if met else "**missed**"])
     return tables.markdown(rows)
 
 
 def lstms() -> str:
-    rows = _rows(SYSTEMS[:2], *SEEDS)
+    rows = _rows(UNREWARDED, *SEEDS)
     rows["… repeats blocked"] = _row(CONTROL, "lstm-blocked")
-    rows |= _rows(SYSTEMS[2:], *SEEDS) | _rows(("human", "echo"), "lstm-1")
+    rows |= _rows(OURS + OTHERS, *SEEDS) | _rows(("human", "echo"), "lstm-1")
     return _table(_title("lstm-1"), rows, (*HEADLINE, "bleu_2"))
 
 
 def films() -> str:
-    rows = _rows((*SYSTEMS[:4], "human", "echo", "constant"), "films")
+    rows = _rows((*UNREWARDED, *OURS, "human", "echo", "constant"), "films")
     return _table(_title("films"), rows, (*HEADLINE, "bleu_2"))
 
 
+def paper() -> str:
+    """The paper's Table 1 on DailyDialog, with ours after each of its figures."""
+    columns, theirs = published.TABLE_1_COLUMNS, published.TABLE_1["dailydialog"]
+    rows = [["published / here", *columns]]
+    for system, ours in _rows((*UNREWARDED, *RIVALS, "posterior_gan"), "paper").items():
+        figures = [f"{value:.3f}" for value in theirs.get(_PAPERS_NAME.get(system, system), ())]
+        pairs = zip_longest(figures, columns, fillvalue="–")
+        rows.append([system, *(f"{was} / {_mean(ours, key):.3f}" for was, key in pairs)])
+    return tables.markdown(rows)
+
+
 def claims() -> str:
-    """posterior_gan's gains on DailyDialog in the paper's Tables 1 and 4, and under laptop."""
+    """posterior_gan's gains on DailyDialog in the paper's Tables 1 and 4, and here."""
     before, after = _published("seq2seq"), _published("posterior_gan")
-    metrics = ["bleu_2" if column == "bleu" else column for column in before]
     rows = [["posterior_gan over", *before]]
     rows.append(["seq2seq, published", *(f"{after[key] / before[key] - 1:+.0%}" for key in before)])
-    ours = _row("posterior_gan", *SEEDS)
-    for name, base in _rows(("seq2seq", CONTROL), *SEEDS).items():
-        gains = (ours[metric]["mean"] / base[metric]["mean"] - 1 for metric in metrics)
-        rows.append([f"{name}, here", *(f"{gain:+z.0%}" for gain in gains)])
+    for preset, names in (("paper", ["paper"]), ("laptop", list(SEEDS))):
+        ours = _row("posterior_gan", *names)
+        for name, base in _rows(UNREWARDED, *names).items():
+            gains = (_mean(ours, key) / _mean(base, key) - 1 for key in before)
+            rows.append([f"{name}, `{preset}`", *(f"{gain:+z.0%}" for gain in gains)])
     return tables.markdown(rows)
 
 
@@ -112,6 +137,10 @@ def _published(system: str) -> dict[str, float]:
     columns = published.TABLE_1_COLUMNS + published.TABLE_4_COLUMNS
     values = published.TABLE_1["dailydialog"][system] + published.TABLE_4["dailydialog"][system]
     return dict(zip(columns, values, strict=True))
+
+
+def _mean(row: Row, papers_column: str) -> float:
+    return float(row["bleu_2" if papers_column == "bleu" else papers_column]["mean"])
 
 
 def _run(name: str) -> Run:

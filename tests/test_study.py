@@ -11,7 +11,7 @@ from projects import make_project, set_params, shell
 from posterior_gan.params import load_params
 from posterior_gan.report.runs import Run
 from study import RUNS, tables, write
-from study.experiments import EXPERIMENTS, LM, PLUS, PRETRAINED
+from study.experiments import EXPERIMENTS, GAMES, INSTRUCT_ROW, PLUS
 
 
 @pytest.mark.parametrize("page", write.PAGES, ids=lambda page: page.name)
@@ -29,23 +29,24 @@ def test_every_experiment_has_its_run_and_no_other_is_kept():
 def test_an_experiment_is_valid_and_its_run_is_of_its_data(name, tmp_path):
     shutil.copy(ROOT / "params.yaml", tmp_path)
     changes = {key: yaml.safe_load(str(value)) for key, value in EXPERIMENTS[name].items()}
-    set_params(tmp_path, {"evaluate.split": "test"} | changes)
+    set_params(tmp_path, changes)
     params, run = load_params(tmp_path / "params.yaml"), Run.load(str(RUNS / name))
-    assert params.evaluate.split == ("valid" if name in PRETRAINED else "test")
+    assert params.evaluate.split == "test"
     assert (params.corpus, params.preset, params.evaluate.split) == tuple(
         run.signature[key] for key in ("corpus", "preset", "split")
     )
 
 
 @pytest.mark.parametrize(("ours", "verdict"), [(0.29, "met"), (0.27, "**missed**")])
-def test_a_target_is_judged_against_the_better_baseline(ours, verdict, tmp_path, monkeypatch):
+def test_a_target_pits_the_mean_against_the_better_baseline(ours, verdict, tmp_path, monkeypatch):
     monkeypatch.setattr(tables, "RUNS", tmp_path)
     shutil.copytree(RUNS, tmp_path, dirs_exist_ok=True)
-    file = tmp_path / LM / "summary.json"
-    summary = json.loads(file.read_bytes())
-    for row, value in (("seq2seq", 0.2), ("seq2seq_control", 0.1), (PLUS, ours)):
-        summary[row]["dist_2"] = value
-    file.write_text(json.dumps(summary))
+    for game, luck in zip(GAMES, (-0.02, 0.02, 0), strict=True):
+        file = tmp_path / game / "summary.json"
+        summary = json.loads(file.read_bytes())
+        for row, value in (("seq2seq", 0.2), ("seq2seq_control", 0.1), (PLUS, ours + luck)):
+            summary.get(row, {})["dist_2"] = value
+        file.write_text(json.dumps(summary))
     (line,) = (line for line in tables.targets().splitlines() if "dist_2" in line)
     assert line.split()[-2] == verdict
 
@@ -58,9 +59,11 @@ def test_running_an_experiment_keeps_its_numbers_and_leaves_the_workspace_alone(
     )
     experiments = folder / "study/experiments.py"
     small = experiments.read_text().replace('"dailydialog"', '"own"')
-    experiments.write_text(small.replace('LM = "lm"', 'LM = "lstm-2"') + "PRETRAINED = {}\n")
+    experiments.write_text(small + 'LM = "lstm-2"\n')
     shell(folder, "git add -A && git commit -qm base && python -m study.run lstm-2")
     kept = folder / "study/runs/lstm-2"
     assert json.loads((kept / "run.json").read_bytes())["signature"]["split"] == "test"
     assert len(json.loads((kept / "replies.json").read_bytes())["seq2seq"]) == 30
+    assert INSTRUCT_ROW in json.loads((kept / "summary.json").read_bytes())
+    assert not list(folder.glob("data/outside/*.jsonl"))
     assert shell(folder, "git status --porcelain") == "?? study/runs/\n"
