@@ -1,8 +1,10 @@
 """Every experiment of the study, as what it changes in params.yaml."""
 
+from posterior_gan.evaluation.names import CONTROL
+
 Changes = dict[str, object]
 
-PLUS, CONTROL = "posterior_gan_plus", "seq2seq_control"
+PLUS = "posterior_gan_plus"
 UNREWARDED = ("seq2seq", CONTROL)
 OURS = ("posterior_gan", PLUS)
 _HALVES = ("posterior_gan_f", "posterior_gan_b")

@@ -6,23 +6,12 @@ from itertools import zip_longest
 from typing import Any
 
 from posterior_gan.common.files import read_json
-from posterior_gan.evaluation.names import HEADLINE
+from posterior_gan.evaluation.names import CONTROL, HEADLINE
 from posterior_gan.report import published, tables
 from posterior_gan.report.runs import Run
 from posterior_gan.report.seeds import group
 from study import REPLIES, RUNS
-from study.experiments import (
-    CONTROL,
-    GAMES,
-    INSTRUCT_ROW,
-    LM,
-    OTHERS,
-    OURS,
-    PLUS,
-    RIVALS,
-    SEEDS,
-    UNREWARDED,
-)
+from study.experiments import GAMES, INSTRUCT_ROW, LM, OTHERS, OURS, PLUS, RIVALS, SEEDS, UNREWARDED
 
 Row = Mapping[str, Mapping[str, Any]]  # {metric: {mean, std, runs}}
 
