@@ -12,6 +12,7 @@ from typing import Any
 
 from posterior_gan.common.errors import UserError, plain_errors
 from posterior_gan.common.files import file_digest, value_digest
+from posterior_gan.common.processes import is_first_process
 from posterior_gan.params import Params, load_params
 
 # What a stage reads, as dvc.yaml has it: keys of params.yaml, and files or folders.
@@ -75,7 +76,8 @@ class Stage:
                 raise UserError(
                     f"{', '.join(changed)} changed while {self.name} ran. Run it again."
                 )
-            job.resume.unlink(missing_ok=True)
+            if is_first_process():  # The others end before the model is saved.
+                job.resume.unlink(missing_ok=True)
 
     def _state(self, params: Params, item: str) -> dict[str, Any]:
         """The value or the checksum of each input."""

@@ -5,6 +5,7 @@ from posterior_gan.adversarial.loop import AdversarialTrainer
 from posterior_gan.adversarial.reward import Context, Trained
 from posterior_gan.adversarial.systems import build_reward, check_systems, load_system
 from posterior_gan.common import paths
+from posterior_gan.common.processes import is_first_process
 from posterior_gan.common.progress import say
 from posterior_gan.networks.folder import TrainedModel
 from posterior_gan.networks.hardware import choose_hardware
@@ -51,7 +52,7 @@ def main(job: Job) -> None:
             curves = trainer.train(name, valid, Checkpoint(job.resume, params.checkpoint_seconds))
         else:
             curves = health.first_measures(generator, valid, settings, remedy="")
-        if distributed.rank() == 0:
+        if is_first_process():
             model.altered(name=name, game_seed=params.game_seed).save(paths.MODELS / name)
             curves.save(paths.system_curves(name))
 

@@ -5,6 +5,7 @@ from typing import cast, get_args
 from posterior_gan.adversarial.systems import check_systems
 from posterior_gan.common import paths
 from posterior_gan.common.hub import local_model
+from posterior_gan.common.processes import is_first_process
 from posterior_gan.common.progress import say
 from posterior_gan.networks.card import Card
 from posterior_gan.networks.folder import TrainedModel
@@ -49,7 +50,7 @@ def main(job: Job) -> None:
         curves = pretrain(
             model.network, role, train, valid, preset.pretrain, params.seed, checkpoint
         )
-        if distributed.rank() == 0:
+        if is_first_process():
             model.save(paths.PRETRAINED / role)
             curves.save(paths.pretrain_curves(role))
 

@@ -2,6 +2,8 @@
 
 import errno
 import os
+import shutil
+from pathlib import Path
 
 import pytest
 import torch
@@ -85,6 +87,20 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, monkeypatch):
     assert checkpoint.load()["steps"] == 3
     assert not list(tmp_path.glob("*.draft"))
     assert torch.equal(train("pretrain", checkpoint)[0], train("pretrain", None)[0])
+
+
+@pytest.mark.parametrize(("owner", "call"), [(os, "fsync"), (Path, "replace")])
+def test_checkpoints_deleted_while_one_is_saved_stop_nothing(tmp_path, monkeypatch, owner, call):
+    checkpoint, real = Checkpoint(tmp_path / "resume/run.pt", seconds=0), getattr(owner, call)
+
+    def then_delete(*arguments):
+        result = real(*arguments)
+        shutil.rmtree(checkpoint.path.parent)
+        return result
+
+    monkeypatch.setattr(owner, call, then_delete)
+    assert torch.equal(train("pretrain", checkpoint)[0], train("pretrain", None)[0])
+    assert checkpoint.load() is None
 
 
 def test_a_checkpoint_that_is_damaged_inside_a_tensor_is_refused(tmp_path):

@@ -21,6 +21,7 @@ from toys import PARAMS
 import stages
 from posterior_gan.adversarial.systems import check_systems, load_system
 from posterior_gan.common.errors import UserError
+from posterior_gan.common.files import write_text
 from posterior_gan.networks.card import Card
 from posterior_gan.params import load_params
 from posterior_gan.params.schema import REFERENCE_ROWS
@@ -204,6 +205,23 @@ def test_a_stage_whose_inputs_change_while_it_runs_fails(project, monkeypatch, p
 
     with pytest.raises(SystemExit, match=r"(likelihood\.py|seed) changed while pretrain ran"):
         in_stage(monkeypatch, "pretrain", "forward", edit)
+
+
+@pytest.mark.parametrize(
+    ("variables", "left"),
+    [
+        ({"WORLD_SIZE": "2", "RANK": "0"}, 0),
+        ({"WORLD_SIZE": "2", "RANK": "1"}, 1),
+        pytest.param({"RANK": "1"}, 0, id="alone, with another program's variable"),
+    ],
+)
+def test_only_the_process_that_saves_the_model_deletes_the_checkpoint(
+    project, monkeypatch, variables, left
+):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    in_stage(monkeypatch, "pretrain", "forward", lambda job: write_text(job.resume, ""))
+    assert len(list(project.glob(".resume/*.pt"))) == left
 
 
 def test_a_checkpoint_is_named_after_parameters_data_and_code(project, monkeypatch):

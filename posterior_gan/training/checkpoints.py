@@ -4,6 +4,7 @@ import os
 import time
 import zipfile
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -12,8 +13,8 @@ import torch
 from filelock import FileLock
 
 from posterior_gan.common.errors import UserError
+from posterior_gan.common.processes import is_first_process
 from posterior_gan.common.progress import bar, say
-from posterior_gan.training import distributed
 from posterior_gan.training.curves import Curves
 
 # A longer wait for each of these, or a large model would spend its time writing.
@@ -45,15 +46,17 @@ class Checkpoint:
 
     def save(self, state: dict[str, Any]) -> int:
         """Gives the file's size."""
-        draft = self.path.with_suffix(".draft")
+        draft, size = self.path.with_suffix(".draft"), 0
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(self.path.parent / "lock"):  # Two experiments may be the same run.
             try:
-                with draft.open("wb") as file:
-                    torch.save(state, file)
-                    file.flush()
-                    os.fsync(file.fileno())
-                return draft.replace(self.path).stat().st_size
+                with suppress(FileNotFoundError):  # Users may delete the folder at any time.
+                    with draft.open("wb") as file:
+                        torch.save(state, file)
+                        file.flush()
+                        os.fsync(file.fileno())
+                        size = file.tell()
+                    draft.replace(self.path)
             except (OSError, RuntimeError) as error:
                 # torch hides a full disk behind an error of its own.
                 cause = getattr(error.__context__ or error, "strerror", error)
@@ -63,6 +66,7 @@ class Checkpoint:
                 ) from error
             finally:
                 draft.unlink(missing_ok=True)
+        return size
 
 
 def resumable_steps(
@@ -88,7 +92,7 @@ def resumable_steps(
         if perplexities := curves.values("valid_perplexity"):
             progress.set_postfix_str(f"perplexity {perplexities[-1]:.1f}", refresh=False)
         due = checkpoint and time.monotonic() - saved >= checkpoint.seconds * waits
-        if checkpoint and due and distributed.rank() == 0:
+        if checkpoint and due and is_first_process():
             curves.check()
             states = {key: part.state_dict() for key, part in parts.items()}
             size = checkpoint.save({"steps": step + 1, **states})
