@@ -19,7 +19,6 @@ _WIDE = (*HEADLINE, "bleu_2", "query_overlap", "length")
 # The least gain over the better of seq2seq and the control, and the most that a habit may show.
 _GAINS = {"coherence": 0.1, "judge_reference": 0.1, "dist_2": 0.4, "bleu_2": 0.0}
 _LIMITS = {"copying": 0.03, "query_overlap": 0.25}
-_PAPERS_NAME = {"adver_regs_partial": "adver_regs"}
 
 
 def headline() -> str:
@@ -82,7 +81,7 @@ def paper() -> str:
     columns, theirs = published.TABLE_1_COLUMNS, published.TABLE_1["dailydialog"]
     rows = [["published / here", *columns]]
     for system, ours in _rows((*UNREWARDED, *RIVALS, "posterior_gan"), "paper").items():
-        figures = [f"{value:.3f}" for value in theirs.get(_PAPERS_NAME.get(system, system), ())]
+        figures = [f"{value:.3f}" for value in theirs.get(published.row_for(system), ())]
         pairs = zip_longest(figures, columns, fillvalue="–")
         rows.append([system, *(f"{was} / {_mean(ours, key):.3f}" for was, key in pairs)])
     return tables.markdown(rows)

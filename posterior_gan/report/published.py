@@ -29,6 +29,13 @@ TABLE_4 = {
     }
 }
 TEST_SIZES = {"dailydialog": 1500, "opensubtitles": 25000}
+# The paper does not say which of the two forms of REGS it ran.
+_REGS = ("adver_regs_mc", "adver_regs_partial")
+
+
+def row_for(system: str) -> str:
+    """The published row that one of our systems answers to."""
+    return "adver_regs" if system in _REGS else system
 
 
 def beside_ours(corpus: str, summary: dict[str, dict[str, float]]) -> dict[str, list[list[str]]]:
@@ -41,9 +48,7 @@ def beside_ours(corpus: str, summary: dict[str, dict[str, float]]) -> dict[str, 
         rows = [["", *columns]]
         for system, values in published.get(corpus, {}).items():
             rows.append([f"{system}, published", *(f"{value:.4f}" for value in values)])
-            # The paper does not say which of the two forms of REGS it ran.
-            forms = ("_mc", "_partial") if system == "adver_regs" else ("",)
-            for name in (system + form for form in forms if system + form in summary):
+            for name in sorted(name for name in summary if row_for(name) == system):
                 ours = (summary[name].get(column) for column in columns)
                 rows.append([f"{name}, ours", *("–" if v is None else f"{v:.4f}" for v in ours)])
         if corpus in published:
