@@ -32,6 +32,7 @@ _NO_FUTURE = _run(PLUS) | {
     f"lm.systems.{PLUS}.{key}": 0
     for key in ("forward_weight", "backward_weight", "word_weight", "teacher_clip")
 }
+_LONGER = _run(*UNREWARDED, PLUS) | {"lm.pretrain.max_steps": 900, "lm.pretrain.log_every": 150}
 
 LM = "lm-1"  # Its replies to prompts.txt are kept, and the instruction model's row joins it.
 INSTRUCT_ROW, INSTRUCT_MODEL = "smollm2_instruct", "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -67,6 +68,7 @@ EXPERIMENTS = {
     "lm-blocked": _LM | _BLOCKED,
     "lm-sampled": _LM | _SAMPLED,
     "lm-no-future": _LM | _NO_FUTURE,
+    "lm-longer": _LM | _LONGER,
     **SEEDS,
     "lstm-blocked": _LAPTOP | _BLOCKED,
     # It reads data/opensubtitles/, which should hold the files that films.txt names.

@@ -41,6 +41,7 @@ def pretrained() -> str:
         "… sampled": _row(CONTROL, "lm-sampled"),
         **_rows(OURS, *GAMES),
         "… without the future": _row(PLUS, "lm-no-future"),
+        **{f"{name}, longer": _row(name, "lm-longer") for name in (*UNREWARDED, PLUS)},
         **_rows(("human", "echo"), LM),
     }
     return _table(_title(LM), rows, _WIDE)
