@@ -3,6 +3,10 @@
 import os
 
 
+def under_torchrun() -> bool:
+    return "WORLD_SIZE" in os.environ
+
+
 def is_first_process() -> bool:
     """It alone prints progress, and writes or deletes a stage's files."""
-    return "WORLD_SIZE" not in os.environ or os.environ.get("RANK", "0") == "0"
+    return not under_torchrun() or os.environ.get("RANK", "0") == "0"

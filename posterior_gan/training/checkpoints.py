@@ -4,7 +4,6 @@ import os
 import time
 import zipfile
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -50,13 +49,14 @@ class Checkpoint:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(self.path.parent / "lock"):  # Two experiments may be the same run.
             try:
-                with suppress(FileNotFoundError):  # Users may delete the folder at any time.
-                    with draft.open("wb") as file:
-                        torch.save(state, file)
-                        file.flush()
-                        os.fsync(file.fileno())
-                        size = file.tell()
-                    draft.replace(self.path)
+                with draft.open("wb") as file:
+                    torch.save(state, file)
+                    file.flush()
+                    os.fsync(file.fileno())
+                    size = file.tell()
+                draft.replace(self.path)
+            except FileNotFoundError:
+                pass  # Users may delete the folder at any time.
             except (OSError, RuntimeError) as error:
                 # torch hides a full disk behind an error of its own.
                 cause = getattr(error.__context__ or error, "strerror", error)

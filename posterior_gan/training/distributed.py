@@ -1,6 +1,5 @@
 """Batch statistics that stay right when torchrun spreads a batch over several processes."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -8,11 +7,13 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
+from posterior_gan.common.processes import under_torchrun
+
 
 @contextmanager
 def process_group(device: torch.device) -> Iterator[None]:
     """Join the other processes, if torchrun started this one."""
-    if "WORLD_SIZE" not in os.environ:
+    if not under_torchrun():
         yield
         return
     dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
