@@ -20,8 +20,11 @@ stages:
     # `dvc exp run` fails wherever the cache lacks that folder, as in a fresh clone.
     outs:
       - data/triples/train.parquet
+      - data/triples/train.messages.parquet
       - data/triples/valid.parquet
+      - data/triples/valid.messages.parquet
       - data/triples/test.parquet
+      - data/triples/test.messages.parquet
       - data/triples/vocabulary.json
       - data/triples/counts.json
     deps:
@@ -77,7 +80,9 @@ stages:
             y: value
       deps:
         - data/triples/train.parquet
+        - data/triples/train.messages.parquet
         - data/triples/valid.parquet
+        - data/triples/valid.messages.parquet
         - data/triples/vocabulary.json
         - ${item}
         - stages/__init__.py
@@ -110,7 +115,9 @@ stages:
             y: value
       deps:
         - data/triples/train.parquet
+        - data/triples/train.messages.parquet
         - data/triples/valid.parquet
+        - data/triples/valid.messages.parquet
         - models/pretrained
         - stages/__init__.py
         - stages/adversarial.py
@@ -130,6 +137,7 @@ stages:
         - data/responses/${item}
       deps:
         - data/triples/${evaluate.split}.parquet
+        - data/triples/${evaluate.split}.messages.parquet
         - models/${item}
         - stages/__init__.py
         - stages/generate.py

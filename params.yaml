@@ -1,7 +1,7 @@
 # Every setting of the pipeline. docs/parameters.md explains each one.
 
 corpus: chitchat # chitchat | dailydialog | opensubtitles | own
-preset: quick # quick | laptop | gpu | paper | lm
+preset: quick # quick | laptop | gpu | paper | lm, or a copy of one of those blocks
 run: [seq2seq, seq2seq_control, posterior_gan, posterior_gan_plus]
 seed: 1
 game_seed: 0 # another game from the same pretrained networks
@@ -34,7 +34,8 @@ own:
   text_column: null
   order_column: null
   day_first: null # for dates such as 01/02/2024
-  responder: null # whose turns are responses; null is everyone's
+  responder: null # whose turns are responses; null is the assistant's, or else everyone's
+  system: null # a system prompt for conversations that have none
   encoding: null # such as cp1250; null works it out
   mask: true # e-mail addresses and long numbers
 
@@ -404,15 +405,15 @@ lm:
   triples: # The limits count the model's own tokens. The rest is as under laptop.
     min_turns: 1
     min_response: 1
-    max_response: 40
-    max_query: 64
+    max_response: null # null follows the corpus
+    max_query: null
     max_future: 32
     closing_turns: true
     whole_references: true
     split_by: dialogue
-    sizes: {vocabulary: 4000, train: 180000, valid: 10000, test: 10000}
+    sizes: {train: 180000, valid: 10000, test: 10000}
     corpus_sizes:
-      dailydialog: {vocabulary: 4000, train: 180000, valid: 4000, test: 10000}
+      dailydialog: {train: 180000, valid: 4000, test: 10000}
   embeddings:
     source: glove
     width: 50
@@ -427,17 +428,19 @@ lm:
     epochs: 1
     max_steps: 300
     batch: 6
+    batch_tokens: 1200 # a batch of long conversations has fewer
     cut_share: 1.0
     learning_rate: 0.0004
     schedule: cosine
     weight_decay: 0.0
-    discriminator_share: 0
+    discriminator_share: auto
     clip: 1.0
     log_every: 50
     valid_triples: 200
   adversarial:
     updates: 60
     batch: 32
+    batch_tokens: 1600
     cut_share: 1.0
     supervised_batch: 8
     learning_rate: 0.00005

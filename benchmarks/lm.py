@@ -13,7 +13,7 @@ from posterior_gan.common.files import read_json
 from posterior_gan.networks.decoding import GREEDY
 from posterior_gan.networks.folder import TrainedModel
 from posterior_gan.networks.generation import respond
-from posterior_gan.networks.hardware import choose_hardware
+from posterior_gan.networks.hardware import claim_hardware
 from posterior_gan.networks.protocol import Network, Role
 from posterior_gan.params import load_params
 from posterior_gan.text.encoded import Sequences
@@ -25,7 +25,7 @@ from posterior_gan.training.likelihood import likelihood_step
 def lm_reward() -> None:
     """The forward reward and a KL penalty alone, which is what TRL is given."""
     params = load_params(overrides={"preset": "lm"})
-    hardware = choose_hardware("auto", "auto", params.chosen.model)
+    hardware = claim_hardware("auto", "auto", params.chosen.model)
     model = TrainedModel.load(LM, hardware, trains=True)
     unused = dict.fromkeys(("teacher_weight", "backward_weight", "word_weight"), 0.0)
     system = load_system(params, "posterior_gan_plus").model_copy(
@@ -46,7 +46,7 @@ def lm_reward() -> None:
 
 
 def lm_likelihood() -> None:
-    hardware = choose_hardware("auto", "auto", load_params(overrides={"preset": "lm"}).chosen.model)
+    hardware = claim_hardware("auto", "auto", load_params(overrides={"preset": "lm"}).chosen.model)
     model = TrainedModel.load(LM, hardware, trains=True)
     examples = model.codec.read_examples(LM_DATA / "likelihood.parquet")
     batches = Batches(examples, timing.DIALOGUES, "query", 0, timing.DEVICE)
@@ -60,7 +60,7 @@ def lm_likelihood() -> None:
 
 
 def lm_decoding() -> None:
-    model = TrainedModel.load(LM, choose_hardware("auto", "float32"))
+    model = TrainedModel.load(LM, claim_hardware("auto", "float32"))
 
     def decode(queries: list[list[str]]) -> None:
         prompts = Sequences.of(model.codec.encode(turns, "prompt") for turns in queries)

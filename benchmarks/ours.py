@@ -14,7 +14,7 @@ from posterior_gan.adversarial.reward import Context, Rewarded
 from posterior_gan.adversarial.systems import build_reward, load_system
 from posterior_gan.networks.card import Card
 from posterior_gan.networks.decoding import greedy
-from posterior_gan.networks.hardware import Hardware, choose_hardware
+from posterior_gan.networks.hardware import Hardware, claim_hardware
 from posterior_gan.networks.lstm.codec import WordCodec
 from posterior_gan.networks.lstm.seq2seq import Seq2Seq
 from posterior_gan.networks.protocol import Decoder
@@ -34,7 +34,7 @@ class Contender:
         as_peers = {"decoder_layers": layers, "residual": False}
         self.shape = self.params.paper.model.model_copy(update=as_peers)
         self.hardware = (
-            Hardware(DEVICE, False) if plain else choose_hardware("auto", precision, self.shape)
+            Hardware(DEVICE, False) if plain else claim_hardware("auto", precision, self.shape)
         )
         self.vocabulary = Vocabulary(timing.lines("vocabulary"))
         self.codec = WordCodec(self.vocabulary, Card.of(self.params, "generator", ""))

@@ -16,7 +16,7 @@ from pathlib import Path
 from benchmarks.timing import WORK
 from posterior_gan.common.errors import plain_errors
 from posterior_gan.common.progress import say
-from posterior_gan.networks.hardware import choose_hardware
+from posterior_gan.networks.hardware import claim_hardware
 from posterior_gan.report.tables import markdown
 
 _ROUNDS = 3  # Against the peers, in turn, so that a slow minute of the machine decides nothing.
@@ -136,7 +136,7 @@ def against_plain_code() -> Comparisons:
 
 
 def _best_precision() -> str:
-    return "bfloat16" if choose_hardware("auto", "auto").bfloat16 else "float32"
+    return "bfloat16" if claim_hardware("auto", "auto").bfloat16 else "float32"
 
 
 def measure(compared: Comparisons, rounds: int = 1) -> None:
@@ -150,7 +150,7 @@ def summary(compared: Comparisons) -> str:
     header = ["task", "contender", "model", "a second", "range", "peak MB"]
     table = markdown([header, *map(Row.cells, _rows(compared))])
     ratios = {ratio: least_lead(pairs) for ratio, pairs in compared.items()}
-    return f"{choose_hardware('auto', 'auto')}\n\n{table}\n\n{json.dumps(ratios)}"
+    return f"{claim_hardware('auto', 'auto')}\n\n{table}\n\n{json.dumps(ratios)}"
 
 
 def _rows(compared: Comparisons) -> list[Row]:

@@ -67,7 +67,7 @@ def prepare_lm(splits: Splits, name: str | None = None) -> None:
 def prepare_lstm(splits: Splits) -> None:
     """Write the triples, and for the peers, as text, batches with the least padding there is."""
     params = load_params(overrides={"preset": "paper"})
-    settings = params.paper.triples
+    settings = params.chosen.triples
     train = splits["train"]
     vocabulary = Vocabulary.commonest(distinct_turns(train), settings.sizes.vocabulary)
     write_triples(train, WORK / "train.parquet")

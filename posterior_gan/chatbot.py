@@ -9,7 +9,7 @@ from posterior_gan.networks.folder import TrainedModel
 from posterior_gan.networks.hardware import CPU, choose_hardware
 from posterior_gan.params.schema import Decoding
 from posterior_gan.text.encoded import Sequences
-from posterior_gan.text.messages import Conversation, as_prompt
+from posterior_gan.text.messages import Chat, as_prompt
 
 MAX_TOKENS = 4096
 
@@ -42,15 +42,15 @@ class Chatbot:
         self.card = self._model.card
         self._seed = seed
 
-    def reply(self, conversation: Conversation) -> str:
+    def reply(self, conversation: Chat) -> str:
         return self.replies([conversation])[0]
 
-    def stream(self, conversation: Conversation) -> Iterator[str]:
+    def stream(self, conversation: Chat) -> Iterator[str]:
         """The reply in pieces, as they are written."""
         prompt = self._encode(conversation)
         return generation.stream(self._model, prompt, self._decoding, self._next_seed())
 
-    def replies(self, conversations: Sequence[Conversation]) -> list[str]:
+    def replies(self, conversations: Sequence[Chat]) -> list[str]:
         """A reply to each conversation, faster than one by one."""
         if isinstance(conversations, str):
             raise TypeError("replies() takes a list of conversations; reply() takes one")
@@ -59,7 +59,7 @@ class Chatbot:
         prompts = Sequences.of(map(self._encode, conversations))
         return generation.respond(self._model, prompts, self._decoding, self._next_seed())
 
-    def _encode(self, conversation: Conversation) -> list[int]:
+    def _encode(self, conversation: Chat) -> list[int]:
         turns, system = as_prompt(conversation)
         return self._model.codec.encode(turns, "prompt", system)
 

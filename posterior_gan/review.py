@@ -13,7 +13,6 @@ from posterior_gan.common import paths
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.hub import fetch_model
 from posterior_gan.common.progress import say
-from posterior_gan.corpus.dialogue import Dialogue
 from posterior_gan.corpus.own import read_file
 from posterior_gan.corpus.own.table import Reading
 from posterior_gan.evaluation.coherence import Coherence
@@ -22,34 +21,37 @@ from posterior_gan.networks.hardware import choose_hardware
 from posterior_gan.params import Params
 from posterior_gan.params.schema import TURNS
 from posterior_gan.project.template import project_params
+from posterior_gan.text.conversation import Conversation
 from posterior_gan.text.tokens import Tokeniser
 from posterior_gan.vectors.coverage import judge_fault, sample_words
 
 Row = dict[str, Any]
-Log = str | PathLike[str] | Iterable[Dialogue | Sequence[str]]
+Log = str | PathLike[str] | Iterable[Conversation | Sequence[str]]
 
 
 class Turn(NamedTuple):
     number: int  # Of its dialogue, from 1.
-    dialogue: Dialogue
+    dialogue: Conversation
     place: int
 
     @property
     def text(self) -> str:
-        return self.dialogue.turns[self.place]
+        return self.dialogue.messages[self.place].content
 
     @property
     def speaker(self) -> str:
-        return self.dialogue.speakers[self.place] if self.dialogue.speakers else ""
+        return self.dialogue.messages[self.place].speaker
 
     def before(self) -> list["Turn"]:
         return self._spoken(range(max(self.place - TURNS, 0), self.place))
 
     def after(self) -> list["Turn"]:
-        return self._spoken(range(len(self.dialogue.turns))[self.place + 1 :][:TURNS])
+        return self._spoken(range(len(self.dialogue.messages))[self.place + 1 :][:TURNS])
 
     def _spoken(self, places: range) -> list["Turn"]:
-        return [self._replace(place=at) for at in places if self.dialogue.turns[at].strip()]
+        return [
+            self._replace(place=at) for at in places if self.dialogue.messages[at].content.strip()
+        ]
 
 
 class Reviewer:
@@ -126,9 +128,9 @@ class Reviewer:
         return Discriminators.load(self._models, choose_hardware(self._device, "float32"))
 
 
-def _dialogues(log: Log, params: Params) -> list[Dialogue]:
+def _dialogues(log: Log, params: Params) -> list[Conversation]:
     if not isinstance(log, str | PathLike):
-        return [each if isinstance(each, Dialogue) else _dialogue(each) for each in log]
+        return [each if isinstance(each, Conversation) else _dialogue(each) for each in log]
     if not Path(log).is_file():
         raise UserError(f"{log} is not a file.")
     reading = Reading(params.own, Counter())
@@ -137,10 +139,10 @@ def _dialogues(log: Log, params: Params) -> list[Dialogue]:
     return dialogues
 
 
-def _dialogue(turns: object) -> Dialogue:
+def _dialogue(turns: object) -> Conversation:
     if not isinstance(turns, list | tuple) or not all(isinstance(turn, str) for turn in turns):
         raise UserError(f"A dialogue is a list of strings, not {str(turns)[:60]!r}.")
-    return Dialogue(list(turns))
+    return Conversation.of(list(turns))
 
 
 def say_dropped(skipped: Counter[str]) -> None:
@@ -148,7 +150,7 @@ def say_dropped(skipped: Counter[str]) -> None:
         say(f"Dropped {count} {what}")
 
 
-def _turns(dialogues: list[Dialogue], speakers: Sequence[str]) -> list[Turn]:
+def _turns(dialogues: list[Conversation], speakers: Sequence[str]) -> list[Turn]:
     turns = [
         Turn(number, dialogue, place)
         for number, dialogue in enumerate(dialogues, 1)
@@ -176,7 +178,7 @@ def _row(turn: Turn, scores: dict[str, np.ndarray], at: int) -> Row:
         "backward": found.pop("backward", None),
         "text": turn.text,
         "file": turn.dialogue.file,
-        "conversation": turn.dialogue.conversation,
+        "conversation": turn.dialogue.id,
         **found,
     }
 

@@ -11,7 +11,7 @@ from posterior_gan.networks.folder import TrainedModel
 from posterior_gan.networks.generation import total_nll
 from posterior_gan.networks.hardware import choose_hardware
 from posterior_gan.text.encoded import Sequences
-from posterior_gan.text.messages import Conversation, as_turns
+from posterior_gan.text.messages import Chat, as_turns
 
 
 def future_reward(
@@ -27,8 +27,8 @@ def future_reward(
     forward = TrainedModel.open(os.fspath(model), hardware, role="forward")
 
     def future_reward(
-        completions: Sequence[Conversation],
-        future: Sequence[Conversation | None] | None = None,
+        completions: Sequence[Chat],
+        future: Sequence[Chat | None] | None = None,
         **_: Any,
     ) -> list[float | None]:
         if future is None:

@@ -8,7 +8,7 @@ from posterior_gan.common import paths
 from posterior_gan.common.processes import is_first_process
 from posterior_gan.common.progress import say
 from posterior_gan.networks.folder import TrainedModel
-from posterior_gan.networks.hardware import choose_hardware
+from posterior_gan.networks.hardware import claim_hardware
 from posterior_gan.networks.protocol import Network, Role
 from posterior_gan.params import Params
 from posterior_gan.training import distributed
@@ -21,7 +21,7 @@ def inputs(params: Params, item: str) -> Inputs:
     return (
         *("seed", "game_seed", "device", "precision", f"systems.{item}"),
         *(f"{params.preset}.{key}" for key in ("adversarial", "systems")),
-        *(paths.triples("train"), paths.triples("valid"), paths.PRETRAINED),
+        *(*paths.split_files("train"), *paths.split_files("valid"), paths.PRETRAINED),
         *code("text", "networks", "training", "adversarial"),
     )
 
@@ -32,7 +32,7 @@ def main(job: Job) -> None:
     system, settings = load_system(params, name), params.chosen.adversarial
     if own := params.chosen.systems.get(name):
         say(f"{params.preset}.systems.{name} decides {', '.join(own)}")
-    hardware = choose_hardware(params.device, params.precision, params.chosen.model)
+    hardware = claim_hardware(params.device, params.precision, params.chosen.model)
     seed = params.seed + (params.game_seed << 32)  # Each is below 2**32, so no two pairs meet.
 
     def pretrained(role: Role, trains: bool) -> Network:

@@ -6,7 +6,7 @@ import pandas as pd
 from posterior_gan.common import paths
 from posterior_gan.networks.folder import TrainedModel
 from posterior_gan.networks.generation import respond, total_nll
-from posterior_gan.networks.hardware import choose_hardware
+from posterior_gan.networks.hardware import claim_hardware
 from posterior_gan.params import Params
 from stages import Inputs, Job, Stage, code
 
@@ -16,7 +16,7 @@ _SWEEP_SIZE = 1000
 def inputs(params: Params, item: str) -> Inputs:
     return (
         *("seed", "precision", "generate", "evaluate.split", f"{params.preset}.temperatures"),
-        *(paths.triples(params.evaluate.split), paths.MODELS / item),
+        *(*paths.split_files(params.evaluate.split), paths.MODELS / item),
         *code("text", "networks"),
     )
 
@@ -24,13 +24,13 @@ def inputs(params: Params, item: str) -> Inputs:
 def main(job: Job) -> None:
     params, folder = job.params, paths.RESPONSES / job.item
     source, split = paths.MODELS / job.item, paths.triples(params.evaluate.split)
-    hardware = choose_hardware(params.device, params.precision, params.chosen.model)
+    hardware = claim_hardware(params.device, params.precision, params.chosen.model)
     model = TrainedModel.load(source, hardware)
     queries, references = model.codec.read(split, "prompt"), model.codec.read(split, "response")
     surprise = total_nll(model.network, queries, references)
 
     if hardware.bfloat16:  # Its rounding would let the rest of a batch change a response.
-        model = TrainedModel.load(source, choose_hardware(params.device, "float32"))
+        model = TrainedModel.load(source, claim_hardware(params.device, "float32"))
     generated = {
         "response": respond(model, queries, params.generate, params.seed),
         "surprise": surprise,

@@ -9,9 +9,10 @@ from posterior_gan.common.processes import is_first_process
 from posterior_gan.common.progress import say
 from posterior_gan.networks.card import Card
 from posterior_gan.networks.folder import TrainedModel
-from posterior_gan.networks.hardware import choose_hardware
+from posterior_gan.networks.hardware import claim_hardware
 from posterior_gan.networks.protocol import Role
 from posterior_gan.params import Params
+from posterior_gan.params.schema import Causal
 from posterior_gan.training import distributed
 from posterior_gan.training.batches import seed_torch
 from posterior_gan.training.checkpoints import Checkpoint
@@ -20,12 +21,14 @@ from stages import Inputs, Job, Stage, code
 
 
 def inputs(params: Params, item: str) -> Inputs:
-    base = local_model(params.chosen.model.name) if params.preset == "lm" else None
+    base = (
+        local_model(params.chosen.model.name) if isinstance(params.chosen.model, Causal) else None
+    )
     return (
         *([base] if base else []),  # DVC cannot watch it, but a checkpoint must.
         *("corpus", "seed", "language", "own.mask", "device", "precision"),
         *(f"{params.preset}.{key}" for key in ("triples", "model", "pretrain")),
-        *(paths.triples("train"), paths.triples("valid"), paths.VOCABULARY),
+        *(*paths.split_files("train"), *paths.split_files("valid"), paths.VOCABULARY),
         paths.INITIAL_VECTORS if item == "generator" else paths.PRETRAINED / "generator",
         *code("text", "networks", "training"),
     )
@@ -34,7 +37,7 @@ def inputs(params: Params, item: str) -> Inputs:
 def main(job: Job) -> None:
     params, preset, role = job.params, job.params.chosen, cast(Role, job.item)
     check_systems(params)
-    hardware = choose_hardware(params.device, params.precision, preset.model)
+    hardware = claim_hardware(params.device, params.precision, preset.model)
     share = continued_share(role, preset.pretrain)
     start = None if share is None else paths.PRETRAINED / "generator"
 

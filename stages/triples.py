@@ -31,7 +31,6 @@ def main(job: Job) -> None:
         bar(read_corpus(params, skipped), desc="triples", unit=" dialogues"),
         Tokeniser(params.tokens),
         settings,
-        responders=params.own.responders if params.corpus == "own" else (),
         masked=params.tokens.mask,
         # Only films are read in a random order, so only there is a first part a fair sample.
         enough=sizes.total if params.corpus == "opensubtitles" else math.inf,
@@ -40,9 +39,9 @@ def main(job: Job) -> None:
     division = divide(found, settings.split_by, sizes, params.split_seed)
 
     for name, triples in division.splits.items():
-        write_triples(triples, paths.triples(name))
-    train_turns = distinct_turns(division.splits["train"])
-    Vocabulary.commonest(train_turns, sizes.vocabulary).save(paths.VOCABULARY)
+        write_triples(triples, found.conversations, paths.triples(name))
+    train_turns = distinct_turns(division.splits["train"]) if sizes.vocabulary else ()
+    Vocabulary.commonest(train_turns, sizes.vocabulary or 0).save(paths.VOCABULARY)
     write_json(paths.TRIPLE_COUNTS, division.counts)
     say(division.describe())
 

@@ -8,7 +8,7 @@ from posterior_gan.common.downloads import open_member
 from posterior_gan.evaluation.coherence import Coherence
 from posterior_gan.evaluation.judge import Judge
 from posterior_gan.evaluation.scores import against_references, in_context
-from posterior_gan.networks.hardware import choose_hardware
+from posterior_gan.networks.hardware import claim_hardware
 from posterior_gan.params import load_params
 from posterior_gan.text.tokens import ScoringTokeniser
 from posterior_gan.text.triples import Triple
@@ -21,7 +21,10 @@ class Measurer:
 
     def __init__(self) -> None:
         params = load_params()
-        settings, hardware = params.laptop.embeddings, choose_hardware(params.device, "auto")
+        settings, hardware = (
+            params.presets["laptop"].embeddings,
+            claim_hardware(params.device, "auto"),
+        )
         self.hardware = hardware
         self._coherence = Coherence(params.coherence.model, hardware)
         self._judge = Judge(str(settings.judge), str(hardware.device))

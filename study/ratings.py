@@ -12,8 +12,8 @@ from typing import NamedTuple
 from posterior_gan.common.downloads import Download, fetch
 from posterior_gan.common.files import read_json
 from posterior_gan.corpus.cutting import normalised
-from posterior_gan.corpus.dialogue import Dialogue
 from posterior_gan.params.schema import TURNS
+from posterior_gan.text.conversation import Conversation
 from posterior_gan.text.readable import respaced
 
 
@@ -80,7 +80,7 @@ def _rated(query: list[str], response: str, ratings: list[str]) -> Rated:
     return Rated(turns, respaced(response), fmean(map(float, ratings)))
 
 
-def continuations(items: Iterable[Rated], dialogues: Iterable[Dialogue]) -> Iterator[list[str]]:
+def continuations(items: Iterable[Rated], dialogues: Iterable[Conversation]) -> Iterator[list[str]]:
     """For each item, the true reply and its future.
 
     It is empty where the corpus lacks the query, or goes on from it in more than one way.

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from posterior_gan.corpus.dialogue import Dialogue
+from posterior_gan.text.conversation import Conversation
 from study.agreement import correlation
 from study.ratings import Rated, continuations
 
@@ -22,6 +22,9 @@ def test_the_interval_counts_queries_and_not_replies():
 
 
 def test_a_true_reply_is_taken_only_where_the_corpus_leaves_no_doubt():
-    dialogues = [Dialogue(["Hi.", "Tea?", "Yes!", "Here."]), Dialogue(["Hello.", "Tea?", "No."])]
+    dialogues = [
+        Conversation.of(["Hi.", "Tea?", "Yes!", "Here."]),
+        Conversation.of(["Hello.", "Tea?", "No."]),
+    ]
     items = [Rated(query, "", 1) for query in (["hi .", "tea ?"], ["tea ?"], ["jam ?"])]
     assert list(continuations(items, dialogues)) == [["Yes!", "Here."], [], []]

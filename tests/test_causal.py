@@ -15,13 +15,13 @@ from toys import PARAMS, changed
 from posterior_gan.chatbot import Chatbot
 from posterior_gan.common.errors import UserError
 from posterior_gan.corpus.cutting import cut_triples
-from posterior_gan.corpus.dialogue import Dialogue
 from posterior_gan.networks import decoding
 from posterior_gan.networks.causal import packing, scoring
 from posterior_gan.networks.causal.codec import FIRST
 from posterior_gan.networks.folder import TrainedModel
 from posterior_gan.networks.hardware import CPU, Hardware
 from posterior_gan.networks.rows import nll
+from posterior_gan.text.conversation import Conversation
 from posterior_gan.text.encoded import Sequences
 from posterior_gan.text.triples import write_triples
 from posterior_gan.text.vocabulary import END, PAD, TURN
@@ -256,7 +256,7 @@ def test_text_is_masked_before_a_model_of_masked_text_reads_it(base):
 def test_likelihood_takes_whole_dialogues_with_the_responder_as_assistant(
     base, tmp_path, speakers, responders, expected
 ):
-    dialogue = Dialogue(list("012345"), list(speakers))
+    dialogue = Conversation.of(list("012345"), list(speakers))
     found = cut_triples([dialogue], str, PARAMS.lm.triples, responders).units[0]
     write_triples(found, tmp_path / "train.parquet")
     codec = start(base).codec
@@ -273,7 +273,9 @@ def test_a_long_dialogue_is_learnt_once_in_windows_and_an_overlong_turn_is_named
     base, tmp_path, capsys
 ):
     turns = [f"Turn {n}" for n in range(200)] + ["jam " * 3000]
-    write_triples(cut_triples([Dialogue(turns)], str, PARAMS.lm.triples).units[0], tmp_path / "t")
+    write_triples(
+        cut_triples([Conversation.of(turns)], str, PARAMS.lm.triples).units[0], tmp_path / "t"
+    )
     codec = start(base).codec
     targets = codec.read_examples(tmp_path / "t").response
     assert "1 turn(s) are longer than the model's context" in capsys.readouterr().err

@@ -172,7 +172,7 @@ def test_typed_cells_of_parquet(tmp_path):
         "score": np.nan,
     }
     (found,) = read_dialogues(tmp_path / "a.parquet", parquet(pd.DataFrame(rows)[::-1]))
-    assert (found.turns, found.conversation) == (KETTLE, "1")
+    assert (found.turns, found.id) == (KETTLE, "1")
 
 
 def both(form, between="\n\n", **options):

@@ -13,7 +13,7 @@ def test_inspect_shows_how_a_file_was_read(tmp_path, cli, monkeypatch):
     assert found["dialogues"] == [["Hi\x1b[2J", "How can I help you?", "NA"]]
     assert (found["speakers"], found["triples"]) == ({"user": 2, "bot": 1}, 1)
     shown = cli("inspect", "a.csv").out
-    assert "Dropped 1 responses with too few turns before" in shown
+    assert "Dropped 2 responses of another speaker" in shown
     assert "\x1b" not in shown
 
 

@@ -199,7 +199,7 @@ def test_system_is_a_speaker_only_where_it_answers(tmp_path):
 def test_a_speaker_has_one_spelling(tmp_path):
     rows = zip(["Customer", "agent", "customer", "AGENT"], KETTLE, strict=True)
     (found,) = read_dialogues(tmp_path / "a.csv", as_csv("who,text", rows))
-    assert found.speakers == ["Customer", "agent"] * 2
+    assert [each.speaker for each in found.messages] == ["Customer", "agent"] * 2
 
 
 @pytest.mark.parametrize(
@@ -212,7 +212,7 @@ def test_a_speaker_has_one_spelling(tmp_path):
     ],
 )
 def test_a_dialogue_knows_its_file_and_its_id(tmp_path, name, content):
-    found = [(each.file, each.conversation) for each in read_dialogues(tmp_path / name, content)]
+    found = [(each.file, each.id) for each in read_dialogues(tmp_path / name, content)]
     assert found == [(str(tmp_path / name), "M"), (str(tmp_path / name), "W")]
 
 

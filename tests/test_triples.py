@@ -11,11 +11,11 @@ from toys import PARAMS, changed
 
 from posterior_gan.common.errors import UserError
 from posterior_gan.corpus.cutting import cut_triples
-from posterior_gan.corpus.dialogue import Dialogue
 from posterior_gan.corpus.split import divide, near_copy_groups
 from posterior_gan.networks.card import Card
 from posterior_gan.networks.lstm.codec import WordCodec
 from posterior_gan.params.schema import Sizes, Tokens
+from posterior_gan.text.conversation import Conversation, Message
 from posterior_gan.text.readable import readable, respaced
 from posterior_gan.text.tokens import Tokeniser
 from posterior_gan.text.triples import read_triples, write_triples
@@ -85,7 +85,9 @@ def test_any_text_gives_single_spaced_tokens_and_no_marker(text):
 def test_triples_are_cut_and_every_drop_is_counted():
     turns = ["A b", "C d e", "f g h i", "no", " ", "j k l", "m n o"]
     settings = changed(SETTINGS, min_response=3, max_response=3, max_query=4, max_future=2)
-    found = cut_triples([Dialogue(turns), Dialogue([*turns[:-1], "M, n o!"])], TOKENISE, settings)
+    found = cut_triples(
+        [Conversation.of(turns), Conversation.of([*turns[:-1], "M, n o!"])], TOKENISE, settings
+    )
     assert [triple[1:4] for triple in found.units[0]] == [
         (["a b"], "c d e", ["f g"]),
         (["b", "c d e"], "f g h", ["no", "j"]),
@@ -103,7 +105,7 @@ def test_triples_are_cut_and_every_drop_is_counted():
 
 
 def test_text_is_masked_where_it_is_kept():
-    dialogue = Dialogue(["Hi", "Write to jo@example.org!", "OK"])
+    dialogue = Conversation.of(["Hi", "Write to jo@example.org!", "OK"])
     first, second = cut_triples([dialogue], MASK, SETTINGS, masked=True).units[0]
     assert first.response_text == second.query_text[-1] == "Write to [email]!"
     assert first.response == "write to [email] !"
@@ -112,7 +114,7 @@ def test_text_is_masked_where_it_is_kept():
 @pytest.mark.parametrize("preset", ["quick", "laptop", "gpu", "lm", "paper"])
 def test_every_goodbye_of_a_train_dialogue_is_learnt_outside_paper(preset):
     settings = getattr(PARAMS, preset).triples
-    found = cut_triples((Dialogue([*turns, "bye"]) for turns in corpus(200)), str, settings)
+    found = cut_triples((Conversation.of([*turns, "bye"]) for turns in corpus(200)), str, settings)
     splits = divide(found, settings.split_by, SIZES, 0).splits
     closed = {triple.dialogue for triple in splits["train"] if triple.response == "bye"}
     assert closed == (set() if preset == "paper" else {each.dialogue for each in splits["train"]})
@@ -121,15 +123,18 @@ def test_every_goodbye_of_a_train_dialogue_is_learnt_outside_paper(preset):
 
 def test_laptop_and_lm_evaluate_the_same_items():
     first, second = (
-        divide(cut_triples(map(Dialogue, corpus(99)), str, each), "dialogue", each.sizes, 0).splits
+        divide(
+            cut_triples(map(Conversation.of, corpus(99)), str, each), "dialogue", each.sizes, 0
+        ).splits
         for each in (PARAMS.laptop.triples, changed(PARAMS.lm.triples, max_query=3))
     )
     assert [each[4:8] for each in first["test"]] == [each[4:8] for each in second["test"]]
 
 
 def test_only_the_responders_turns_are_responses():
-    dialogue = Dialogue([f"turn {n} a b c" for n in range(5)], ["user", "Agent"] * 2 + ["user"])
-    found = cut_triples([dialogue], str, SETTINGS, responders=["agent"])
+    roles = ["user", "assistant"] * 2 + ["user"]
+    dialogue = Conversation([Message(f"turn {n} a b c", role) for n, role in enumerate(roles)])
+    found = cut_triples([dialogue], str, SETTINGS)
     assert [triple.response[:6] for triple in found.units[0]] == ["turn 1", "turn 3"]
 
 
@@ -143,7 +148,7 @@ def corpus(count, seed=0):
 
 
 def split(dialogues, by="dialogue", seed=0, sizes=SIZES):
-    found = cut_triples(map(Dialogue, dialogues), str, changed(SETTINGS, split_by=by))
+    found = cut_triples(map(Conversation.of, dialogues), str, changed(SETTINGS, split_by=by))
     return divide(found, by, sizes, seed)
 
 
@@ -163,7 +168,9 @@ def test_a_pair_that_train_has_anywhere_is_not_held_out():
     talk = [f"line {n}" for n in range(400)]
     windows = [talk[start : start + 4] for start in range(0, 396, 2)]
     settings = changed(SETTINGS, closing_turns=False)
-    found = cut_triples(map(Dialogue, [*windows, *(each[1:] for each in windows)]), str, settings)
+    found = cut_triples(
+        map(Conversation.of, [*windows, *(each[1:] for each in windows)]), str, settings
+    )
     splits = divide(
         found, "dialogue", Sizes(vocabulary=99, train=300, valid=150, test=150), 0
     ).splits
@@ -173,12 +180,16 @@ def test_a_pair_that_train_has_anywhere_is_not_held_out():
 
 def test_a_canned_phrase_chains_nothing_together():
     greeting = "thank you for calling the help desk how can i help you today"
-    found = cut_triples((Dialogue([greeting, *turns]) for turns in corpus(100)), str, SETTINGS)
+    found = cut_triples(
+        (Conversation.of([greeting, *turns]) for turns in corpus(100)), str, SETTINGS
+    )
     assert len(near_copy_groups(found)) == 100
 
 
 def test_a_film_stays_in_one_split():
-    dialogues = [Dialogue(turns, group=f"film {n % 12}") for n, turns in enumerate(corpus(120))]
+    dialogues = [
+        Conversation.of(turns, group=f"film {n % 12}") for n, turns in enumerate(corpus(120))
+    ]
     splits = divide(cut_triples(dialogues, str, SETTINGS), "dialogue", SIZES, 0).splits
     films = [{triple.dialogue % 12 for triple in triples} for triples in splits.values()]
     assert sum(map(len, films)) == len(set.union(*films)) == 12
@@ -203,7 +214,7 @@ def test_sizes_are_limits_and_nothing_goes_uncounted():
 
 
 def test_reading_stops_once_there_are_enough_triples():
-    assert cut_triples(map(Dialogue, corpus(300)), str, SETTINGS, enough=30).dialogues < 20
+    assert cut_triples(map(Conversation.of, corpus(300)), str, SETTINGS, enough=30).dialogues < 20
 
 
 def test_three_dialogues_split_and_two_say_what_is_needed():
@@ -215,10 +226,10 @@ def test_three_dialogues_split_and_two_say_what_is_needed():
 @pytest.mark.parametrize("limit", [5, 11, 15, 99])
 def test_stored_triples_encode_in_bulk_as_one_by_one_and_a_cut_turn_has_no_end(tmp_path, limit):
     limits = dict.fromkeys(("max_query", "max_response", "max_future"), limit)
-    found = cut_triples(map(Dialogue, corpus(20)), str, changed(SETTINGS, **limits))
+    found = cut_triples(map(Conversation.of, corpus(20)), str, changed(SETTINGS, **limits))
     division = divide(found, "dialogue", SIZES, 0)
     triples, path = division.splits["train"], tmp_path / "train.parquet"
-    write_triples(triples, path)
+    write_triples(triples, found.conversations, path)
     assert list(read_triples(path)) == triples
     words = Vocabulary.commonest((triple.response for triple in triples), 50)
     codec = WordCodec(words, changed(Card.of(PARAMS, "generator", ""), **limits))

@@ -11,7 +11,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, TrainerCallback
 from benchmarks import timing
 from benchmarks.timing import DEVICE, LM, LM_DATA
 from posterior_gan.evaluation.prompts import as_messages
-from posterior_gan.networks.hardware import choose_hardware
+from posterior_gan.networks.hardware import claim_hardware
 from posterior_gan.text.triples import read_triples
 from posterior_gan.trl import future_reward
 
@@ -77,7 +77,7 @@ def lm_likelihood() -> None:
 
 def lm_decoding() -> None:
     """In batches of like length, of the size that suits it best."""
-    choose_hardware("auto", "float32")
+    claim_hardware("auto", "float32")
     model: Any = AutoModelForCausalLM.from_pretrained(LM, dtype=torch.float32)
     model.to(DEVICE)
     tokeniser, size = _tokeniser(), 256 if DEVICE.type == "cuda" else 32
@@ -99,7 +99,7 @@ def _training(steps: int) -> dict[str, Any]:
         "output_dir": tempfile.mkdtemp(dir=LM_DATA),
         "max_steps": steps,
         "use_cpu": DEVICE.type == "cpu",
-        "bf16": choose_hardware("auto", "auto").bfloat16,
+        "bf16": claim_hardware("auto", "auto").bfloat16,
         "gradient_checkpointing": False,
         "save_strategy": "no",
         "report_to": "none",

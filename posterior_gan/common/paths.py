@@ -43,6 +43,11 @@ def triples(split: str) -> Path:
     return TRIPLES / f"{split}.parquet"
 
 
+def split_files(split: str) -> tuple[Path, Path]:
+    """The triples, and their conversations."""
+    return triples(split), TRIPLES / f"{split}.messages.parquet"
+
+
 def scores(system: str) -> Path:
     return SCORES / system / "scores.parquet"
 

@@ -3,14 +3,13 @@
 import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from sys import maxsize
 
-from posterior_gan.corpus.dialogue import Dialogue
 from posterior_gan.params.schema import TURNS, Triples
+from posterior_gan.text.conversation import USER, Conversation
 from posterior_gan.text.limits import first_tokens, last_tokens, length
-from posterior_gan.text.masking import mask
 from posterior_gan.text.triples import Triple
 
 # Two dialogues that share a turn of this many words are likely copies of one another.
@@ -23,6 +22,7 @@ class CutCorpus:
     """A corpus's triples, by unit: a film, or else a dialogue. A unit is never split."""
 
     units: dict[str | int, list[Triple]] = field(default_factory=lambda: defaultdict(list))
+    conversations: dict[int, Conversation] = field(default_factory=dict)  # By `Triple.dialogue`.
     long_turns: dict[str, list[str | int]] = field(default_factory=lambda: defaultdict(list))
     dialogues: int = 0
     triples: int = 0  # With a future.
@@ -30,17 +30,10 @@ class CutCorpus:
     dropped: Counter[str] = field(default_factory=Counter)
 
 
-class _Turn(NamedTuple):
-    text: str
-    tokens: str
-    may_respond: bool
-
-
 def cut_triples(
-    dialogues: Iterable[Dialogue],
+    dialogues: Iterable[Conversation],
     tokenise: Callable[[str], str],
     settings: Triples,
-    responders: Sequence[str] = (),
     masked: bool = False,
     enough: float = float("inf"),
 ) -> CutCorpus:
@@ -48,24 +41,25 @@ def cut_triples(
     found, seen = CutCorpus(), set()
     for number, dialogue in enumerate(dialogues):
         found.dialogues += 1
-        turns = list(_turns(dialogue, tokenise, responders, masked))
-        found.dropped["turns without a token"] += len(dialogue.turns) - len(turns)
-        keys = [normalised(turn.tokens) for turn in turns]
-        digest = hashlib.blake2b("\n".join(keys).encode(), digest_size=16).digest()
+        dialogue, tokens = _tokenised(dialogue, tokenise, masked, found.dropped)
+        keys = list(map(normalised, tokens))
+        whole = "\n".join([dialogue.system, *keys, str([m.learn for m in dialogue.messages])])
+        digest = hashlib.blake2b(whole.encode(), digest_size=16).digest()
         # The paper's split keeps duplicates, and `triple` is there to reproduce it.
         if digest in seen and settings.split_by == "dialogue":
             found.dropped["duplicate dialogues"] += 1
             continue
         seen.add(digest)
-        if not (triples := list(_cut(number, turns, settings, found.dropped))):
+        if not (triples := list(_cut(number, dialogue, tokens, settings, found.dropped))):
             continue
         unit = dialogue.group or number
         found.units[unit] += triples
+        found.conversations[number] = dialogue
         closing = not triples[-1].future
         found.triples += len(triples) - closing
         found.closing_turns += closing
-        for turn, key in zip(turns, keys, strict=True):
-            if _is_long(turn.tokens):
+        for turn, key in zip(tokens, keys, strict=True):
+            if _is_long(turn):
                 found.long_turns[key].append(unit)
         if found.triples >= enough:
             break
@@ -78,46 +72,50 @@ def normalised(turn: str) -> str:
     return _NOT_ALPHANUMERIC.sub("", turn.lower())
 
 
-def _turns(
-    dialogue: Dialogue, tokenise: Callable[[str], str], responders: Sequence[str], masked: bool
-) -> Iterator[_Turn]:
-    """The turns that have tokens."""
-    wanted = {name.casefold() for name in responders}
-    speakers = dialogue.speakers or [""] * len(dialogue.turns)
-    texts = map(mask, dialogue.turns) if masked else dialogue.turns
-    for text, speaker in zip(texts, speakers, strict=True):
-        if tokens := tokenise(text):
-            yield _Turn(text, tokens, not wanted or speaker.casefold() in wanted)
+def _tokenised(
+    dialogue: Conversation, tokenise: Callable[[str], str], masked: bool, dropped: Counter[str]
+) -> tuple[Conversation, list[str]]:
+    """The conversation as training sees it, and each turn's tokens."""
+    dialogue = dialogue.masked() if masked else dialogue
+    tokens = {each.content: tokenise(each.content) for each in dialogue.messages}
+    spoken = [each for each in dialogue.messages if tokens[each.content]]
+    dropped["turns without a token"] += len(dialogue.messages) - len(spoken)
+    dialogue = replace(dialogue, messages=spoken).in_turns()
+    return dialogue, [tokens.get(turn) or tokenise(turn) for turn in dialogue.turns]
 
 
 def _cut(
-    number: int, turns: list[_Turn], settings: Triples, dropped: Counter[str]
+    number: int, dialogue: Conversation, tokens: list[str], settings: Triples, dropped: Counter[str]
 ) -> Iterator[Triple]:
-    texts, tokens = [turn.text for turn in turns], [turn.tokens for turn in turns]
-    for place, turn in enumerate(turns):
-        later = len(turns) - 1 - place
-        if not turn.may_respond:
+    texts = dialogue.turns
+    # With no limit, a pretrained model cuts by its own tokens, and these serve only the metrics.
+    max_query, max_response = settings.max_query or maxsize, settings.max_response or maxsize
+    for place, message in enumerate(dialogue.messages):
+        later = len(texts) - 1 - place
+        if message.role == USER:
             dropped["responses of another speaker"] += 1
+        elif not message.learn:
+            dropped["responses marked as not to be learnt"] += 1
         elif place < settings.min_turns:
             dropped["responses with too few turns before"] += 1
         elif later < settings.min_turns and (later or not settings.closing_turns):
             dropped["responses with too few turns after"] += 1
-        elif length(turn.tokens) < settings.min_response:
+        elif length(tokens[place]) < settings.min_response:
             dropped[f"responses under {settings.min_response} tokens"] += 1
         else:
             before, after = slice(max(place - TURNS, 0), place), slice(place + 1, place + 1 + TURNS)
-            (response,) = first_tokens([turn.tokens], settings.max_response)
+            (response,) = first_tokens([tokens[place]], max_response)
             future = first_tokens(tokens[after], settings.max_future)
             yield Triple(
                 number,
-                last_tokens(tokens[before], settings.max_query),
+                last_tokens(tokens[before], max_query),
                 response,
                 future,
                 texts[before],
-                turn.text,
+                message.content,
                 texts[after],
                 place,
-                response_cut=response != turn.tokens,
+                response_cut=response != tokens[place],
                 future_cut=future != tokens[after][: len(future)],
             )
 

@@ -16,8 +16,8 @@ from xml.etree import ElementTree
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.progress import say
 from posterior_gan.corpus import subtitles
-from posterior_gan.corpus.dialogue import Dialogue
 from posterior_gan.corpus.subtitles import Line
+from posterior_gan.text.conversation import Conversation
 
 MAX_XML_BYTES = 64 * 2**20  # A long film has about 2 MB.
 SUFFIXES = (".xml", ".xml.gz", ".zip")
@@ -39,7 +39,7 @@ class _File(NamedTuple):
 
 def read_opensubtitles(
     paths: list[Path], pause: float, seed: int, skipped: Counter[str]
-) -> Iterator[Dialogue]:
+) -> Iterator[Conversation]:
     """Films come in a seeded random order, so that any first part is a fair sample."""
     with ExitStack() as stack:
         films = _films(_files(paths, stack), skipped)

@@ -9,7 +9,7 @@ from pathlib import Path
 from posterior_gan.common.downloads import Download, Member, open_member
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.files import file_digest, read_json
-from posterior_gan.corpus.dialogue import Dialogue
+from posterior_gan.text.conversation import Conversation
 from posterior_gan.text.readable import respaced
 
 CHITCHAT_SHA256 = "d2a5d0bf6acf354fef51f3af39cbece2220d3b8f6086b658c3d335105798312a"
@@ -56,10 +56,10 @@ def chitchat_file() -> Path:
     return path
 
 
-def read_chitchat() -> Iterator[Dialogue]:
+def read_chitchat() -> Iterator[Conversation]:
     for conversation in read_json(chitchat_file()).values():
         turns = conversation["messages"]
-        yield Dialogue([" ".join(message["text"] for message in turn) for turn in turns])
+        yield Conversation.of([" ".join(message["text"] for message in turn) for turn in turns])
 
 
 def dailydialog_part(part: str) -> bytes:
@@ -67,9 +67,9 @@ def dailydialog_part(part: str) -> bytes:
         return inner.read(f"{part}/dialogues_{part}.txt")
 
 
-def read_dailydialog() -> Iterator[Dialogue]:
+def read_dailydialog() -> Iterator[Conversation]:
     """All three official parts as one corpus, since the official split leaks."""
     for part in DAILYDIALOG:
         for line in dailydialog_part(part).splitlines():
             turns = line.decode("utf-8").split("__eou__")
-            yield Dialogue([respaced(turn) for turn in turns if turn.strip()])
+            yield Conversation.of([respaced(turn) for turn in turns if turn.strip()])

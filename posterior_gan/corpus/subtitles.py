@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from posterior_gan.corpus.dialogue import Dialogue
+from posterior_gan.text.conversation import Conversation
 
 _MARKUP = re.compile(
     r"< ?/? ?(?:[ibuvc]|font|ruby|rt|lang|\d[\d:.]+)(?:[ ./][^<>]{0,200})?>|\{[^{}]{0,200}\}",
@@ -53,14 +53,14 @@ def speeches(text: str) -> list[str]:
     return [_SPEAKER_NAME.sub("", part).strip() if _WORD.search(part) else "" for part in parts]
 
 
-def dialogues(lines: Iterable[Line], film: str, skipped: Counter[str]) -> Iterator[Dialogue]:
+def dialogues(lines: Iterable[Line], film: str, skipped: Counter[str]) -> Iterator[Conversation]:
     """Start a new dialogue after each pause. Lines without text are counted and left out."""
     spoken: list[Line] = []
     for line in (*lines, None):
         if spoken and (line is None or line.after_pause):
             speakers = [each.speaker for each in spoken]
             turns = [each.text for each in spoken]
-            yield Dialogue(turns, speakers if any(speakers) else None, film)
+            yield Conversation.of(turns, speakers, group=film)
             spoken = []
         if line and line.text:
             spoken.append(line)

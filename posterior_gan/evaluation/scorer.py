@@ -127,6 +127,6 @@ class Scorer:
 
     @cached_property
     def _hardware(self) -> "Hardware":
-        from posterior_gan.networks.hardware import choose_hardware
+        from posterior_gan.networks.hardware import claim_hardware
 
-        return choose_hardware(self._params.device, "auto")
+        return claim_hardware(self._params.device, "auto")

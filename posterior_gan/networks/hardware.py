@@ -42,7 +42,7 @@ CPU = Hardware(torch.device("cpu"), bfloat16=False)
 
 
 def choose_hardware(device: str, precision: str, trains: Lstm | Causal | None = None) -> Hardware:
-    """What this machine has for `device` and `precision`, set up for the model that `trains`."""
+    """What this machine has for `device` and `precision`. The process is left as it is."""
     if device != "cpu" and torch.cuda.is_available():
         chosen = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
         if chosen.index >= (count := torch.cuda.device_count()):
@@ -60,9 +60,16 @@ def choose_hardware(device: str, precision: str, trains: Lstm | Causal | None = 
         native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
         native &= not (isinstance(trains, Lstm) and trains.width < _NARROW)
     bfloat16 = native if precision == "auto" else precision == "bfloat16"
-    _tune_cpu(trains, bfloat16)
-    torch.backends.cudnn.allow_tf32 = bfloat16  # Or cuDNN's LSTM would round float32 to 10 bits.
     return Hardware(chosen, bfloat16)
+
+
+def claim_hardware(device: str, precision: str, trains: Lstm | Causal | None = None) -> Hardware:
+    """`choose_hardware` for a stage or a command, which has the process to itself."""
+    hardware = choose_hardware(device, precision, trains)
+    if hardware.device.type == "cuda":
+        torch.cuda.set_device(hardware.device)
+    tune_process(trains, hardware.bfloat16)
+    return hardware
 
 
 def dynamic_shapes(tensor: torch.Tensor) -> bool:
@@ -76,7 +83,6 @@ def dynamic_shapes(tensor: torch.Tensor) -> bool:
 
 def _try_gpu(device: torch.device) -> None:
     try:
-        torch.cuda.set_device(device)
         torch.ones(1, device=device).add(1).item()
     except RuntimeError as error:
         cause = str(error).splitlines()[0]
@@ -103,7 +109,9 @@ def _installed_gpu() -> str | None:
     return answer.stdout.partition("\n")[0] if answer.returncode == 0 else None
 
 
-def _tune_cpu(trains: Lstm | Causal | None, bfloat16: bool) -> None:
+def tune_process(trains: Lstm | Causal | None = None, bfloat16: bool = False) -> None:
+    """Threads, caches and the allocator. They are global, so the library never calls this."""
+    torch.backends.cudnn.allow_tf32 = bfloat16  # Or cuDNN's LSTM would round float32 to 10 bits.
     # oneDNN compiles a kernel for every shape, and by default keeps a gigabyte or more of them.
     # A transformer's layers reuse a few. An LSTM needs others at every step, and in bfloat16
     # they take long to compile.

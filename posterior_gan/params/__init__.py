@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import yaml
-from pydantic import Field, ValidationError, model_validator
-from pydantic_core import ErrorDetails
+from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic_core import ErrorDetails, PydanticKnownError
 
 from posterior_gan.common.errors import UserError
 from posterior_gan.params import schema
@@ -14,9 +14,23 @@ from posterior_gan.params import schema
 PARAMS = Path("params.yaml")
 
 
+def _as_preset(block: object) -> schema.Preset:
+    """The kind of its model decides a preset's shape, so that a fault is named only once."""
+    if not (isinstance(block, dict) and block.keys() & schema.Preset.model_fields.keys()):
+        raise PydanticKnownError("extra_forbidden")
+    pretrained = isinstance(block.get("model"), dict) and block["model"].keys() & {"name", "lora"}
+    shape = schema.Preset[schema.Causal] if pretrained else schema.Preset[schema.Lstm]
+    return shape.model_validate(block)
+
+
 class Params(schema.Section):
+    """Every block that is not named here is a preset."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Annotated[Any, BeforeValidator(_as_preset)]] = Field(init=False)
+
     corpus: schema.Corpus
-    preset: Literal["quick", "laptop", "gpu", "paper", "lm"]
+    preset: str
     run: Annotated[list[str], Field(min_length=1)]
     seed: schema.Seed
     game_seed: schema.Seed = 0
@@ -32,15 +46,14 @@ class Params(schema.Section):
     own: schema.Own
     opensubtitles: schema.OpenSubtitles
     systems: dict[schema.Name, schema.Block]
-    quick: schema.Preset[schema.Lstm]
-    laptop: schema.Preset[schema.Lstm]
-    gpu: schema.Preset[schema.Lstm]
-    paper: schema.Preset[schema.Lstm]
-    lm: schema.Preset[schema.Causal] | None = None
+
+    @property
+    def presets(self) -> dict[str, schema.Preset]:
+        return self.__pydantic_extra__
 
     @property
     def chosen(self) -> schema.Preset:
-        return getattr(self, self.preset)
+        return self.presets[self.preset]
 
     def block(self, system: str) -> schema.Block:
         """A system's settings, with those that differ under the preset."""
@@ -56,8 +69,10 @@ class Params(schema.Section):
 
     @model_validator(mode="after")
     def _systems_exist(self) -> Self:
-        if not self.chosen:
-            raise ValueError(f"preset: there is no block called {self.preset}")
+        if self.preset not in self.presets:
+            raise ValueError(
+                f"preset: there is no block called {self.preset}.{hint(self.preset, self.presets)}"
+            )
         for place, names in (("run", self.run), (f"{self.preset}.systems", self.chosen.systems)):
             for name in set(names) - set(self.systems):
                 raise ValueError(

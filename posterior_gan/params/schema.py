@@ -44,6 +44,7 @@ class Own(Section):
     responder: str | tuple[str, ...] | None
     mask: bool
     encoding: str | None = None
+    system: str | None = None
 
     @property
     def responders(self) -> tuple[str, ...]:
@@ -61,7 +62,7 @@ class OpenSubtitles(Section):
 
 
 class Sizes(Section):
-    vocabulary: Annotated[int, Field(ge=10)]
+    vocabulary: Annotated[int, Field(ge=10)] | None = None  # A pretrained model has its own.
     train: Size
     valid: Size
     test: Size
@@ -74,8 +75,8 @@ class Sizes(Section):
 class Triples(Section):
     min_turns: Annotated[int, Field(ge=1, le=TURNS)]
     min_response: Size
-    max_response: Size
-    max_query: Size
+    max_response: Size | None  # None follows the corpus.
+    max_query: Size | None
     max_future: Size
     closing_turns: bool = True
     whole_references: bool = True
@@ -85,7 +86,7 @@ class Triples(Section):
 
     @model_validator(mode="after")
     def _responses_fit(self) -> Self:
-        if self.min_response > self.max_response:
+        if self.max_response and self.min_response > self.max_response:
             raise ValueError("min_response is above max_response")
         return self
 
@@ -125,6 +126,7 @@ class Causal(Section):
 
 class Training(Section):
     batch: Size
+    batch_tokens: Size | None = None
     cut_share: Annotated[float, Field(gt=0, le=1)] = 1.0
     learning_rate: Positive
     schedule: Literal["constant", "cosine"]
@@ -137,7 +139,7 @@ class Pretrain(Training):
     epochs: Positive
     max_steps: Size
     weight_decay: Weight
-    discriminator_share: Weight | None
+    discriminator_share: Weight | Literal["auto"] | None
 
 
 class Adversarial(Training):
@@ -164,6 +166,17 @@ class Preset(Section, Generic[Model]):
     temperatures: list[Positive]
     adversarial_success: bool
     systems: dict[Name, Block] = {}
+
+    @model_validator(mode="after")
+    def _an_lstm_has_its_limits(self) -> Self:
+        triples = self.triples
+        vocabularies = (each.vocabulary for each in (triples.sizes, *triples.corpus_sizes.values()))
+        if isinstance(self.model, Lstm):
+            if not all((triples.max_query, triples.max_response, *vocabularies)):
+                raise ValueError("an LSTM needs triples.max_query, max_response and a vocabulary")
+            if self.pretrain.discriminator_share == "auto":
+                raise ValueError("an LSTM needs a number or null as pretrain.discriminator_share")
+        return self
 
 
 class Decoding(Section):

@@ -5,9 +5,9 @@ from itertools import groupby
 from typing import Any
 
 from posterior_gan.common.errors import UserError
+from posterior_gan.text.conversation import Prompt
 
-Message = Mapping[str, Any]
-Conversation = str | Sequence[str] | Sequence[Message]  # The latest turn is last.
+Chat = str | Sequence[str] | Sequence[Mapping[str, Any]]  # The latest turn is last.
 _SHAPE = (
     'A message is {"role": "user", "content": "Hello"}, and its role user, assistant or system.'
 )
@@ -15,22 +15,22 @@ END_OF_TURN = "__eou__"  # As DailyDialog marks it.
 _INSTRUCTORS, _TOOLS = ("system", "developer"), ("tool", "function")
 
 
-def as_turns(conversation: Conversation) -> list[str]:
+def as_turns(conversation: Chat) -> list[str]:
     """What the two sides said, in turn. Consecutive messages of one side are one turn."""
     return [text for role, text in _turns(conversation) if role not in _INSTRUCTORS]
 
 
-def as_prompt(conversation: Conversation) -> tuple[list[str], str]:
+def as_prompt(conversation: Chat) -> Prompt:
     """The turns, of which the user's is last, and the system message."""
     turns = _turns(conversation)
     spoken = [(role, text) for role, text in turns if role not in _INSTRUCTORS]
     if spoken and spoken[-1][0] == "assistant":
         raise UserError("The last message is the assistant's, so there is nothing to reply to.")
     system = "\n".join(text for role, text in turns if role in _INSTRUCTORS)
-    return [text for _, text in spoken], system
+    return Prompt([text for _, text in spoken], system)
 
 
-def _turns(conversation: Conversation) -> list[tuple[str, str]]:
+def _turns(conversation: Chat) -> list[tuple[str, str]]:
     items = [conversation] if isinstance(conversation, str | Mapping) else list(conversation)
     if all(isinstance(item, str) for item in items):
         return [("", str(item)) for item in items]

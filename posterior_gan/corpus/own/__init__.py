@@ -11,23 +11,23 @@ from pathlib import Path
 
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.progress import say
-from posterior_gan.corpus.dialogue import Dialogue
 from posterior_gan.corpus.own.dialogues import OneSided, to_dialogues
 from posterior_gan.corpus.own.formats import FORMATS, file_tables, text_tables
 from posterior_gan.corpus.own.table import Reading, Table
 from posterior_gan.params.schema import Own
+from posterior_gan.text.conversation import Conversation
 
 _LITTER = ("._", "~$", ".~lock.")  # What macOS, Excel and LibreOffice leave beside a file.
 
 
-def read_file(path: Path, reading: Reading, pause: float) -> list[Dialogue]:
+def read_file(path: Path, reading: Reading, pause: float) -> list[Conversation]:
     found = _read(path, reading, pause, asked_for=True)
     if found is None:
         raise UserError(f"{path} is not in a format that can be read. Save it as {FORMATS}.")
     return found
 
 
-def read_typed(content: bytes, reading: Reading, pause: float) -> list[Dialogue]:
+def read_typed(content: bytes, reading: Reading, pause: float) -> list[Conversation]:
     """The dialogues of standard input, read as a text file's would be."""
     text = reading.decode("Standard input", content)
     return _dialogues(text_tables("Standard input", text, pause, reading), reading, None)
@@ -35,12 +35,12 @@ def read_typed(content: bytes, reading: Reading, pause: float) -> list[Dialogue]
 
 def read_files(
     paths: list[Path], settings: Own, pause: float, skipped: Counter[str]
-) -> Iterator[Dialogue]:
+) -> Iterator[Conversation]:
     """Every dialogue in the files of a folder, some of which may be strays."""
     speakers: set[str] = set()
     for path in paths:
         dialogues = _read_or_skip(path, Reading(settings, skipped), pause)
-        speakers.update(name.casefold() for each in dialogues for name in each.speakers or ())
+        speakers.update(m.speaker.casefold() for each in dialogues for m in each.messages)
         yield from dialogues
     for name in settings.responders:
         if name.casefold() not in speakers:
@@ -50,7 +50,7 @@ def read_files(
             )
 
 
-def _read_or_skip(path: Path, reading: Reading, pause: float) -> list[Dialogue]:
+def _read_or_skip(path: Path, reading: Reading, pause: float) -> list[Conversation]:
     litter = path.name.startswith(_LITTER)
     try:
         found = None if litter else _read(path, reading, pause, asked_for=False)
@@ -70,7 +70,7 @@ def _read_or_skip(path: Path, reading: Reading, pause: float) -> list[Dialogue]:
     return found or []
 
 
-def _read(path: Path, reading: Reading, pause: float, asked_for: bool) -> list[Dialogue] | None:
+def _read(path: Path, reading: Reading, pause: float, asked_for: bool) -> list[Conversation] | None:
     # Reading makes many objects and no cycles, and the collector would go over them all many times.
     collecting = gc.isenabled()
     gc.disable()
@@ -82,7 +82,7 @@ def _read(path: Path, reading: Reading, pause: float, asked_for: bool) -> list[D
             gc.enable()
 
 
-def _dialogues(tables: Iterable[Table], reading: Reading, file: str | None) -> list[Dialogue]:
+def _dialogues(tables: Iterable[Table], reading: Reading, file: str | None) -> list[Conversation]:
     found = [replace(each, file=file) for table in tables for each in to_dialogues(table, reading)]
     if reading.unread:
         names = ", ".join(repr(name[:40]) for name in sorted(reading.unread)[:10])

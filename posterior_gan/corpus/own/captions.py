@@ -41,7 +41,7 @@ def caption_table(name: str, text: list[str], pause: float, reading: Reading) ->
     turns = _turns(_with_names(_without_credits(cues, reading.skipped)), pause)
     messages = []
     for dialogue in subtitles.dialogues(turns, name, reading.skipped):
-        part, speakers = next(reading.parts), dialogue.speakers or [""] * len(dialogue.turns)
+        part, speakers = next(reading.parts), [each.speaker for each in dialogue.messages]
         said = zip(dialogue.turns, speakers, strict=True)
         messages += [Message(name, turn, speaker, part) for turn, speaker in said]
     return Table(name, messages, _HINT, group=name)

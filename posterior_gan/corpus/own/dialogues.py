@@ -8,13 +8,13 @@ from dataclasses import replace
 from itertools import pairwise
 
 from posterior_gan.common.errors import UserError
-from posterior_gan.corpus.dialogue import Dialogue
 from posterior_gan.corpus.own import labels, roles, threads
 from posterior_gan.corpus.own.columns import ABSENT
 from posterior_gan.corpus.own.order import in_order
 from posterior_gan.corpus.own.table import Message, Reading, Table
 from posterior_gan.corpus.sheets import plain_name
 from posterior_gan.corpus.text import mended
+from posterior_gan.text.conversation import Conversation
 from posterior_gan.text.messages import END_OF_TURN
 
 # A model's reasoning and its calls of tools, which its user never saw.
@@ -24,14 +24,14 @@ _UNSEEN = re.compile(
     re.DOTALL,
 )
 
-Conversation = list[Message]
+Chat = list[Message]
 
 
 class OneSided(UserError):
     """The file is one conversation, in which nobody answers."""
 
 
-def to_dialogues(table: Table, reading: Reading) -> list[Dialogue]:
+def to_dialogues(table: Table, reading: Reading) -> list[Conversation]:
     chats, branches, groups = [], [], []
     for messages in _grouped(table.messages, reading):
         if reading.settings.conversation_column != ABSENT and threads.is_tree(messages):
@@ -48,7 +48,7 @@ def to_dialogues(table: Table, reading: Reading) -> list[Dialogue]:
     spoken = _spoken(_with_labels([_with_replies(each) for each in conversations]), reading)
     spellings: dict[str, str] = {}
     dialogues = [
-        replace(_joined(messages, spellings), group=group, conversation=name or None)
+        replace(_joined(messages, spellings), group=group, id=name or None)
         for messages, name, group in zip(
             spoken, names, [table.group] * len(chats) + groups, strict=True
         )
@@ -56,10 +56,10 @@ def to_dialogues(table: Table, reading: Reading) -> list[Dialogue]:
     ]
     _check_no_names(table, dialogues)
     _check_answered(table, dialogues, sum(map(len, spoken)))
-    return dialogues
+    return roles.with_roles(dialogues, reading.settings)
 
 
-def _grouped(messages: list[Message], reading: Reading) -> list[Conversation]:
+def _grouped(messages: list[Message], reading: Reading) -> list[Chat]:
     """By conversation, keeping once a message that was exported twice."""
     found, seen = defaultdict(list), set()
     for message in messages:
@@ -74,7 +74,7 @@ def _grouped(messages: list[Message], reading: Reading) -> list[Conversation]:
     return list(found.values())
 
 
-def _cut_at_restarts(messages: Conversation) -> list[Conversation]:
+def _cut_at_restarts(messages: Chat) -> list[Chat]:
     """Turn numbers that start again begin another conversation."""
     first = messages[0]
     numbered = all(each.position.isdecimal() and len(each.position) < 10 for each in messages)
@@ -93,7 +93,7 @@ def _cut_at_restarts(messages: Conversation) -> list[Conversation]:
     return runs
 
 
-def _without_blanks(messages: Conversation, reading: Reading) -> Conversation:
+def _without_blanks(messages: Chat, reading: Reading) -> Chat:
     """What gives no turn need not have a time."""
     kept = []
     timed = any(each.time or each.date or each.position for each in messages)
@@ -111,11 +111,11 @@ def _without_blanks(messages: Conversation, reading: Reading) -> Conversation:
     return kept
 
 
-def _with_replies(messages: Conversation) -> Conversation:
+def _with_replies(messages: Chat) -> Chat:
     return [each for message in messages for each in (message, *message.replies)]
 
 
-def _with_labels(conversations: list[Conversation]) -> list[Conversation]:
+def _with_labels(conversations: list[Chat]) -> list[Chat]:
     """Where no speakers are given, those that the text itself names."""
     unnamed = [not any(message.speaker for message in each) for each in conversations]
     lines = [
@@ -129,9 +129,7 @@ def _with_labels(conversations: list[Conversation]) -> list[Conversation]:
     ]
 
 
-def _labelled(
-    messages: Conversation, lines: list[list[str]], speakers: set[str]
-) -> Iterator[Message]:
+def _labelled(messages: Chat, lines: list[list[str]], speakers: set[str]) -> Iterator[Message]:
     waiting = ""  # A prompt may end with the name of who is to reply.
     for message, own_lines in zip(messages, lines, strict=True):
         if END_OF_TURN in message.text:
@@ -145,7 +143,7 @@ def _labelled(
             waiting = "" if text else name
 
 
-def _spoken(conversations: list[Conversation], reading: Reading) -> list[Conversation]:
+def _spoken(conversations: list[Chat], reading: Reading) -> list[Chat]:
     """Only what the people, or the assistant, said to one another."""
     silent = roles.not_speaking(conversations, reading.settings.responders)
     texts = [message.text for each in conversations for message in each]
@@ -168,7 +166,7 @@ def _spoken(conversations: list[Conversation], reading: Reading) -> list[Convers
     return found
 
 
-def _joined(messages: Conversation, spellings: dict[str, str]) -> Dialogue:
+def _joined(messages: Chat, spellings: dict[str, str]) -> Conversation:
     """A speaker's messages in a row are one turn. A name keeps its first spelling in the file."""
     turns: list[list[str]] = []
     speakers: list[str] = []
@@ -180,10 +178,10 @@ def _joined(messages: Conversation, spellings: dict[str, str]) -> Dialogue:
         else:
             turns.append([message.text])
             speakers.append(speaker)
-    return Dialogue([" ".join(turn) for turn in turns], speakers if any(speakers) else None)
+    return Conversation.of([" ".join(turn) for turn in turns], speakers)
 
 
-def _check_no_names(table: Table, dialogues: list[Dialogue]) -> None:
+def _check_no_names(table: Table, dialogues: list[Conversation]) -> None:
     turns = [turn for each in dialogues[:100] for turn in each.turns[:100]]
     names = [turn for turn in turns if turn.casefold() in roles.KNOWN]
     if len(set(names)) > 1 and len(names) > len(turns) / 4:
@@ -193,7 +191,7 @@ def _check_no_names(table: Table, dialogues: list[Dialogue]) -> None:
         )
 
 
-def _check_answered(table: Table, dialogues: list[Dialogue], messages: int) -> None:
+def _check_answered(table: Table, dialogues: list[Conversation], messages: int) -> None:
     if messages > 1 and all(len(each.turns) == 1 for each in dialogues):
         cause = "one speaker" if messages > len(dialogues) else "one message"
         error = OneSided if len(dialogues) == 1 else UserError

@@ -1,11 +1,13 @@
 """Which of a file's speakers take part in its conversations."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from posterior_gan.corpus.own.table import Message
 from posterior_gan.corpus.sheets import plain_name
+from posterior_gan.params.schema import Own
+from posterior_gan.text.conversation import ASSISTANT, USER, Conversation
 
-USER, ASSISTANT = "user", "assistant"
 ASKERS = (USER, "human", "customer", "client", "prompter", "visitor", "caller", "instruction")
 MODELS = (ASSISTANT, "gpt", "chatgpt", "model", "ai", "bot", "chatbot")
 ANSWERERS = (*MODELS, "agent", "support", "operator", "response")
@@ -39,3 +41,22 @@ def not_speaking(conversations: list[list[Message]], responders: Sequence[str]) 
     elif answering["system"] > without_them:
         silent.remove("system")
     return silent - set(map(plain_name, responders))
+
+
+def with_roles(conversations: list[Conversation], settings: Own) -> list[Conversation]:
+    """The assistant is `own.responder`, or else whoever the file names so."""
+    speakers = {message.speaker for each in conversations for message in each.messages}
+    wanted = {name.casefold() for name in settings.responders}
+    if wanted:
+        assistants = {name for name in speakers if name.casefold() in wanted}
+    else:
+        assistants = {name for name in speakers if plain_name(name) in ANSWERERS}
+    found = []
+    for each in conversations:
+        messages = each.messages
+        if wanted or assistants:
+            messages = [
+                replace(m, role=ASSISTANT if m.speaker in assistants else USER) for m in messages
+            ]
+        found.append(replace(each, messages=messages, system=each.system or settings.system or ""))
+    return found
