@@ -44,6 +44,8 @@ opensubtitles:
   pause: 2.0 # seconds of silence that end a dialogue
 
 systems:
+  base: # the pretrained model as it was published
+    reward: untrained
   seq2seq:
     reward: pretrained
   seq2seq_control:

@@ -7,7 +7,7 @@ import pytest
 import torch
 from hypothesis import settings
 from projects import make_project, run_pipeline
-from toys import PARAMS
+from toys import TRAINED
 
 from posterior_gan.adversarial.rewards import classifier as classifier_reward
 from posterior_gan.cli import main
@@ -29,7 +29,7 @@ def seeded():
 @pytest.fixture(scope="session")
 def finished(tmp_path_factory):
     """A project in which all ten systems have been through every stage. Copy it to change it."""
-    extras = {"run": list(PARAMS.systems), "quick.temperatures": [0.5, 1.0]}
+    extras = {"run": TRAINED, "quick.temperatures": [0.5, 1.0]}
     folder = make_project(tmp_path_factory.mktemp("finished"), extras)
     run_pipeline(folder)
     return folder

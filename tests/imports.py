@@ -8,8 +8,18 @@ ROOT = Path(__file__).parent.parent
 CHECKED_ONLY = "posterior_gan.adversarial.systems"
 # From the bottom up. A folder imports only those before it.
 LAYERS = (
-    *("common", "params", "text", "corpus", "vectors", "networks", "training", "adversarial"),
-    *("evaluation", "report", "ranking", "project", "chatbot", "review", "trl", "cli"),
+    *("common", "params", "text", "corpus", "vectors", "networks", "judge", "training"),
+    *(
+        "adversarial",
+        "evaluation",
+        "report",
+        "ranking",
+        "project",
+        "chatbot",
+        "review",
+        "trl",
+        "cli",
+    ),
 )
 
 

@@ -16,7 +16,7 @@ import yaml
 from imports import LAYERS, ROOT, code_of, imported_by
 from projects import SECRET, make_project, run_pipeline, run_stage, set_params, summary
 from safetensors.torch import load_file
-from toys import PARAMS
+from toys import PARAMS, TRAINED
 
 import stages
 from posterior_gan.adversarial.systems import check_systems, load_system
@@ -135,10 +135,10 @@ def test_a_rate_as_dvc_writes_it_is_a_number(tmp_path):
 
 def test_all_ten_systems_and_the_reference_rows_are_measured(finished):
     found = summary(finished)
-    assert list(found) == [*PARAMS.systems, *REFERENCE_ROWS]
+    assert list(found) == [*TRAINED, *REFERENCE_ROWS]
     assert all(math.isfinite(value) for row in found.values() for value in row.values())
     assert found["human"]["bleu_4"] == found["human"]["greedy"] == 1
-    assert len({found[name]["perplexity"] for name in PARAMS.systems}) == len(PARAMS.systems)
+    assert len({found[name]["perplexity"] for name in TRAINED}) == len(TRAINED)
 
 
 def test_metrics_hold_no_text_of_the_corpus(finished):

@@ -29,6 +29,7 @@ USUAL = {
     "own": dict.fromkeys(Own.model_fields) | {"mask": True},
 }
 PARAMS = load_params(ROOT / "params.yaml", USUAL)
+TRAINED = [name for name in PARAMS.systems if name != "base"]
 REWARDED = [name for name, system in PARAMS.systems.items() if "reward_weight" in system]
 
 

@@ -14,8 +14,13 @@ from posterior_gan.adversarial import rewards
 from posterior_gan.adversarial.reward import Context, Reward, Rewarded, System, Trained
 from posterior_gan.common.errors import UserError
 from posterior_gan.params import PARAMS, Params, explain, hint
+from posterior_gan.params.schema import Lstm
 
-_WITHOUT_REWARD: dict[str, type[System]] = {"pretrained": System, "none": Trained}
+_WITHOUT_REWARD: dict[str, type[System]] = {
+    "untrained": System,
+    "pretrained": System,
+    "none": Trained,
+}
 
 
 def load_system(params: Params, name: str) -> System:
@@ -38,7 +43,12 @@ def load_system(params: Params, name: str) -> System:
 def check_systems(params: Params) -> None:
     """Name a fault in any system's block, before time is spent on training."""
     for name in params.systems:
-        load_system(params, name)
+        untrained = load_system(params, name).reward == "untrained"
+        if untrained and name in params.run and isinstance(params.chosen.model, Lstm):
+            raise UserError(
+                f"{PARAMS}: run: {name} is a pretrained model before any training, and preset "
+                f"{params.preset} has an LSTM. Use `preset: lm`, or take {name} out of `run`."
+            )
 
 
 def build_reward(system: Trained, context: Context) -> Reward | None:
