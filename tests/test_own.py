@@ -19,6 +19,7 @@ from posterior_gan.corpus import own, text
 from posterior_gan.corpus.own.table import Reading
 
 EXPECTED = [["Hi, café? Anyone", "NA", "007"], ["null", "=1+1"]]
+JOINED = [["Hi, café?\nAnyone", "NA", "007"], EXPECTED[1]]
 HEADER = ["conversation_id", "speaker", "text", "timestamp"]
 ROWS = [
     ["1", "user", "Hi, café?", datetime.datetime(2024, 1, 9, 9, 59)],
@@ -73,7 +74,7 @@ def table(rows=ROWS, header=HEADER, separator=",", when="%Y-%m-%d %H:%M", above=
     ],
 )
 def test_a_table_reads_the_same_however_it_was_saved(read, content):
-    assert sorted(read("chats.CSV", content)) == EXPECTED
+    assert sorted(read("chats.CSV", content)) == JOINED
 
 
 def test_a_workbook_with_a_cover_sheet_a_title_and_typed_cells(read, tmp_path):
@@ -86,7 +87,7 @@ def test_a_workbook_with_a_cover_sheet_a_title_and_typed_cells(read, tmp_path):
         cell.data_type = "s"
     book.save(tmp_path / "chats.xlsx")
     skipped = Counter()
-    assert sorted(read("chats.xlsx", None, skipped)) == EXPECTED
+    assert sorted(read("chats.xlsx", None, skipped)) == JOINED
     assert +skipped == {"sheets without messages": 1, "rows above the header": 1}
 
 
@@ -194,7 +195,7 @@ def lines(values):
     ],
 )
 def test_json_and_text(read, name, content):
-    assert sorted(read(name, content)) == EXPECTED
+    assert sorted(read(name, content)) == (JOINED if "conversation_id" in content else EXPECTED)
 
 
 def test_only_text_is_taken_from_a_wrapped_message(read):

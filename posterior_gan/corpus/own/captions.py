@@ -12,7 +12,7 @@ from typing import NamedTuple
 from posterior_gan.common.errors import UserError
 from posterior_gan.corpus import subtitles
 from posterior_gan.corpus.own import labels
-from posterior_gan.corpus.own.table import Message, Reading, Table
+from posterior_gan.corpus.own.table import Entry, Reading, Table
 from posterior_gan.corpus.subtitles import Line
 
 TIMING = re.compile(r"(\d+:[^\s>-]{0,20}) ?\s{0,9}[-–—]{1,3}>\s*(\S*)")
@@ -43,7 +43,7 @@ def caption_table(name: str, text: list[str], pause: float, reading: Reading) ->
     for dialogue in subtitles.dialogues(turns, name, reading.skipped):
         part, speakers = next(reading.parts), [each.speaker for each in dialogue.messages]
         said = zip(dialogue.turns, speakers, strict=True)
-        messages += [Message(name, turn, speaker, part) for turn, speaker in said]
+        messages += [Entry(name, turn, speaker, part) for turn, speaker in said]
     return Table(name, messages, _HINT, group=name)
 
 

@@ -5,16 +5,17 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
+from itertools import groupby, pairwise, takewhile
 
 from posterior_gan.common.errors import UserError
 from posterior_gan.corpus.own import labels, roles, threads
 from posterior_gan.corpus.own.columns import ABSENT
 from posterior_gan.corpus.own.order import in_order
-from posterior_gan.corpus.own.table import Message, Reading, Table
+from posterior_gan.corpus.own.rows import is_sentence
+from posterior_gan.corpus.own.table import Entry, Reading, Table
 from posterior_gan.corpus.sheets import plain_name
 from posterior_gan.corpus.text import mended
-from posterior_gan.text.conversation import Conversation
+from posterior_gan.text.conversation import ASSISTANT, USER, Conversation, Message
 from posterior_gan.text.messages import END_OF_TURN
 
 # A model's reasoning and its calls of tools, which its user never saw.
@@ -23,8 +24,9 @@ _UNSEEN = re.compile(
     r"|^<functioncall>.*",
     re.DOTALL,
 )
+_SYSTEM_COLUMN = re.compile(r"system(prompt|message|instructions?)?")
 
-Chat = list[Message]
+Chat = list[Entry]
 
 
 class OneSided(UserError):
@@ -45,21 +47,27 @@ def to_dialogues(table: Table, reading: Reading) -> list[Conversation]:
     conversations = [*chats, *branches]
     names = [each[0].conversation if each else "" for each in chats]
     names += [each[0].conversation or each[0].id for each in branches]
-    spoken = _spoken(_with_labels([_with_replies(each) for each in conversations]), reading)
+    abouts = [(each[0].about if each else None) or {} for each in conversations]
+    labelled = _with_labels([_with_replies(each) for each in conversations])
+    silent = roles.not_speaking(labelled, reading.settings.responders)
+    systems = [_system_prompt(*each, silent) for each in zip(labelled, abouts, strict=True)]
+    spoken = _spoken(labelled, silent, reading)
+    roles.assign_roles(spoken, reading.settings.responders)
     spellings: dict[str, str] = {}
+    default = reading.settings.system or ""
     dialogues = [
-        replace(_joined(messages, spellings), group=group, id=name or None)
-        for messages, name, group in zip(
-            spoken, names, [table.group] * len(chats) + groups, strict=True
+        Conversation(_joined(messages, spellings), system or default, name or None, about, group)
+        for messages, system, name, about, group in zip(
+            spoken, systems, names, abouts, [table.group] * len(chats) + groups, strict=True
         )
         if messages
     ]
     _check_no_names(table, dialogues)
     _check_answered(table, dialogues, sum(map(len, spoken)))
-    return roles.with_roles(dialogues, reading.settings)
+    return dialogues
 
 
-def _grouped(messages: list[Message], reading: Reading) -> list[Chat]:
+def _grouped(messages: list[Entry], reading: Reading) -> list[Chat]:
     """By conversation, keeping once a message that was exported twice."""
     found, seen = defaultdict(list), set()
     for message in messages:
@@ -129,7 +137,7 @@ def _with_labels(conversations: list[Chat]) -> list[Chat]:
     ]
 
 
-def _labelled(messages: Chat, lines: list[list[str]], speakers: set[str]) -> Iterator[Message]:
+def _labelled(messages: Chat, lines: list[list[str]], speakers: set[str]) -> Iterator[Entry]:
     waiting = ""  # A prompt may end with the name of who is to reply.
     for message, own_lines in zip(messages, lines, strict=True):
         if END_OF_TURN in message.text:
@@ -139,13 +147,25 @@ def _labelled(messages: Chat, lines: list[list[str]], speakers: set[str]) -> Ite
         if len(said) > 1 and not said[0][0] and said[1][0]:
             said[0] = "system", said[0][1]  # A preamble.
         for name, text in said or [("", message.text)]:
-            yield Message(message.where, text, name or waiting)
+            yield replace(message, text=text, speaker=name or waiting)
             waiting = "" if text else name
 
 
-def _spoken(conversations: list[Chat], reading: Reading) -> list[Chat]:
+def _system_prompt(messages: Chat, about: dict[str, str], silent: set[str]) -> str:
+    """The instructions before the user's first message, or else a column's."""
+    found = []
+    for columns in (about, *(each.columns for each in messages)):
+        for name in [name for name in columns if _SYSTEM_COLUMN.fullmatch(plain_name(name))]:
+            if plain_name(name) != "system" or is_sentence(columns[name]):  # Or it names the bot.
+                found.append(columns.pop(name))
+    before = takewhile(lambda each: plain_name(each.speaker) in (*silent, *roles.MODELS), messages)
+    told = silent.intersection(roles.INSTRUCTIONS)
+    opening = [each.text for each in before if each.text and plain_name(each.speaker) in told]
+    return "\n\n".join(opening or found[:1])
+
+
+def _spoken(conversations: list[Chat], silent: set[str], reading: Reading) -> list[Chat]:
     """Only what the people, or the assistant, said to one another."""
-    silent = roles.not_speaking(conversations, reading.settings.responders)
     texts = [message.text for each in conversations for message in each]
     # EmpatheticDialogues spells its commas out.
     spelt = any("_comma_" in text for text in texts) and not any("," in text for text in texts)
@@ -155,30 +175,36 @@ def _spoken(conversations: list[Chat], reading: Reading) -> list[Chat]:
         for message in messages:
             role = plain_name(message.speaker)
             text = _UNSEEN.sub("", message.text).strip() if role in roles.MODELS else message.text
-            if role in silent:
+            marks = roles.marks(message.columns)
+            if roles.NOTE in marks:
+                reading.skipped[roles.NOTE] += 1
+            elif role in silent:
                 reading.skipped["system and tool messages"] += 1
             elif not text:
                 reading.skipped["messages without text"] += 1
             else:
-                text = mended(text.replace("_comma_", ",") if spelt else text)
-                kept.append(Message(message.where, text, mended(message.speaker)))
+                message.text = mended(text.replace("_comma_", ",") if spelt else text)
+                message.speaker = mended(message.speaker)
+                message.learn = message.learn and roles.CONTEXT not in marks
+                message.role = ASSISTANT if ASSISTANT in marks else USER if USER in marks else None
+                kept.append(message)
         found.append(kept)
     return found
 
 
-def _joined(messages: Chat, spellings: dict[str, str]) -> Conversation:
+def _joined(entries: Chat, spellings: dict[str, str]) -> list[Message]:
     """A speaker's messages in a row are one turn. A name keeps its first spelling in the file."""
-    turns: list[list[str]] = []
-    speakers: list[str] = []
-    for message in messages:
-        key = " ".join(unicodedata.normalize("NFKC", message.speaker).casefold().split())
-        speaker = spellings.setdefault(key, message.speaker)
-        if speaker and speakers[-1:] == [speaker]:
-            turns[-1].append(message.text)
-        else:
-            turns.append([message.text])
-            speakers.append(speaker)
-    return Conversation.of([" ".join(turn) for turn in turns], speakers)
+    for entry in entries:
+        key = " ".join(unicodedata.normalize("NFKC", entry.speaker).casefold().split())
+        entry.speaker = spellings.setdefault(key, entry.speaker)
+    messages = []
+    for _, run in groupby(entries, lambda each: (each.speaker or id(each), each.role, each.learn)):
+        first, *rest = run
+        text = "\n".join(each.text for each in (first, *rest)) if rest else first.text
+        for name, value in (pair for each in rest for pair in each.columns.items()):
+            first.columns.setdefault(name, value)
+        messages.append(Message(text, first.role, first.speaker, first.learn, first.columns))
+    return messages
 
 
 def _check_no_names(table: Table, dialogues: list[Conversation]) -> None:
@@ -192,6 +218,8 @@ def _check_no_names(table: Table, dialogues: list[Conversation]) -> None:
 
 
 def _check_answered(table: Table, dialogues: list[Conversation], messages: int) -> None:
+    if all(message.role == USER for each in dialogues for message in each.messages):
+        return  # Tickets that nobody has answered yet.
     if messages > 1 and all(len(each.turns) == 1 for each in dialogues):
         cause = "one speaker" if messages > len(dialogues) else "one message"
         error = OneSided if len(dialogues) == 1 else UserError

@@ -47,7 +47,7 @@ _TEMPLATE = re.compile(
 )
 _MAY_BE_MARKED = re.compile(r"[:<\[\n]")
 _TEMPLATE_ENDS = re.compile(r"<\|\w{1,20}\|>|</?s>|<(?:bos|eos|end_of_turn)>|###\s?Input:")
-_SYSTEM_PROMPT = re.compile(r"<<SYS>>(?:(?!<<SYS>>).)*?<</SYS>>", re.DOTALL)
+_LLAMA_2 = {"<<SYS>>": "system", "<</SYS>>": "user", "[INST]": "user", "[/INST]": "assistant"}
 _INLINE_ROLE = re.compile(rf"(?<=\s)(?=[A-Z])(?=(?i:{_ROLE}):)")
 
 
@@ -100,7 +100,7 @@ def speeches(lines: Iterable[str], speakers: set[str]) -> Iterator[tuple[str, st
     said: list[str] = []
     for line in lines:
         notice = _NOTICE.match(line)
-        found = ("system", line) if notice else opening(line)
+        found = ("action", line) if notice else opening(line)
         if found and (notice or plain_name(found[0]) in speakers):
             if name or any(said):
                 yield name, "\n".join(said).strip()
@@ -116,8 +116,8 @@ def transcript_lines(text: str) -> list[str]:
     if not _MAY_BE_MARKED.search(text):
         return [text]
     if "[/INST]" in text:
-        text = _SYSTEM_PROMPT.sub("", text).replace("[INST]", f"<|{roles.USER}|>")
-        text = text.replace("[/INST]", f"<|{roles.ASSISTANT}|>")
+        for mark, role in _LLAMA_2.items():
+            text = text.replace(mark, f"<|{role}|>")
     text, marks = _TEMPLATE.subn(lambda mark: f"\n{mark[mark.lastindex or 0]}: ", text)
     if marks or "<|endoftext|>" in text:
         text = _TEMPLATE_ENDS.sub("", text)

@@ -14,7 +14,7 @@ from posterior_gan.corpus.own.moments import (
     BadValue,
     sort_keys,
 )
-from posterior_gan.corpus.own.table import Message
+from posterior_gan.corpus.own.table import Entry
 from posterior_gan.params.schema import Own
 
 _CLOCK = re.compile(r"\d{1,2}(:|h\d|\.\d\d\.\d\d$|(\.\d\d)? ?[ap]m)", re.IGNORECASE)
@@ -25,10 +25,10 @@ _REMEDY = "Or set own.order_column to another column, or to none for the file's 
 Places = list[list[int]]  # For each conversation, its messages' places among all.
 
 
-def in_order(conversations: list[list[Message]], settings: Own) -> list[list[Message]]:
+def in_order(conversations: list[list[Entry]], settings: Own) -> list[list[Entry]]:
     """Conversations that have no times and no numbers stay as they are."""
     keyed = [any(m.date or m.time or m.position or m.id for m in each) for each in conversations]
-    messages: list[Message] = []
+    messages: list[Entry] = []
     places = []
     for each in (each for each, has in zip(conversations, keyed, strict=True) if has):
         places.append(list(range(len(messages), len(messages) + len(each))))
@@ -43,7 +43,7 @@ def in_order(conversations: list[list[Message]], settings: Own) -> list[list[Mes
     ]
 
 
-def _ordered(messages: list[Message], places: Places, settings: Own) -> Places:
+def _ordered(messages: list[Entry], places: Places, settings: Own) -> Places:
     moments = _moments(messages)
     positions = [each.position for each in messages]
     numbers = [sort_keys(positions, False)] if any(positions) else []
@@ -68,7 +68,7 @@ def _ordered(messages: list[Message], places: Places, settings: Own) -> Places:
     return by_time
 
 
-def _moments(messages: list[Message]) -> list[list[str]]:
+def _moments(messages: list[Entry]) -> list[list[str]]:
     """The columns that say when, leaving out any that is empty throughout."""
     # A spreadsheet gives a date its own midnight.
     dates = [each.date.removesuffix("T00:00:00").removesuffix(" 00:00:00") for each in messages]
@@ -111,7 +111,7 @@ def _moment_keys(
     return first
 
 
-def _sorted(places: Places, columns: list[list[float]], messages: list[Message]) -> Places:
+def _sorted(places: Places, columns: list[list[float]], messages: list[Entry]) -> Places:
     keys = list(zip(*columns, strict=True)) or [()] * len(messages)
     steps = [step for each in places for step in pairwise(each)]
     falls, rises = (sum(keys[s[a]] > keys[s[b]] for s in steps) for a, b in ((0, 1), (1, 0)))
@@ -120,7 +120,7 @@ def _sorted(places: Places, columns: list[list[float]], messages: list[Message])
     return [sorted(each[::-1] if backwards else each, key=keys.__getitem__) for each in places]
 
 
-def _ids_fall(steps: list[tuple[int, int]], messages: list[Message]) -> bool:
+def _ids_fall(steps: list[tuple[int, int]], messages: list[Entry]) -> bool:
     """Ids need not be in order, but they do not fall from first to last by chance."""
     ids = [(messages[a].id[:100], messages[b].id[:100]) for a, b in steps]
     return len(ids) > 1 and all(a.isdecimal() and b.isdecimal() and int(a) > int(b) for a, b in ids)
@@ -169,7 +169,7 @@ def _check_lengths(
     keys: list[float],
     order: Places,
     places: Places,
-    messages: list[Message],
+    messages: list[Entry],
 ) -> None:
     """Small numbers may say how long a message took. Sorting by those breaks up the exchange."""
 

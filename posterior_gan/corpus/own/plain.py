@@ -6,7 +6,7 @@ from itertools import groupby
 
 from posterior_gan.common.errors import UserError
 from posterior_gan.corpus.own import labels, roles, whatsapp
-from posterior_gan.corpus.own.table import Message, Reading, Table
+from posterior_gan.corpus.own.table import Entry, Reading, Table
 from posterior_gan.corpus.sheets import plain_name
 from posterior_gan.text.messages import END_OF_TURN
 
@@ -33,7 +33,7 @@ def marked_table(name: str, text: list[str], reading: Reading) -> Table | None:
         return Table(name, list(_parlai(lines, reading)), _HINT)
     whole = sum(map(labels.holds_dialogue, filled[:50])) > len(filled[:50]) / 2
     if whole or any(END_OF_TURN in line.removesuffix(END_OF_TURN) for line in filled):
-        messages = [Message(where, line, part=next(reading.parts)) for where, line in lines if line]
+        messages = [Entry(where, line, part=next(reading.parts)) for where, line in lines if line]
         return Table(name, messages, _HINT)
     if speakers := labels.find_speakers([line for line in filled if not _DIVIDER.fullmatch(line)]):
         return Table(name, list(_transcript(lines, speakers, reading)), _NAMES_HINT)
@@ -56,7 +56,7 @@ def turn_a_line(name: str, text: list[str], reading: Reading) -> Table:
     for has_text, block in groupby(lines, lambda line: line[1] not in ("", END_OF_TURN)):
         if has_text:
             part = next(reading.parts)
-            messages += [Message(where, line, part=part) for where, line in block]
+            messages += [Entry(where, line, part=part) for where, line in block]
     return Table(name, messages, _HINT)
 
 
@@ -67,12 +67,12 @@ def _lines(name: str, text: list[str]) -> list[Line]:
     ]
 
 
-def _transcript(lines: list[Line], speakers: set[str], reading: Reading) -> Iterator[Message]:
+def _transcript(lines: list[Line], speakers: set[str], reading: Reading) -> Iterator[Entry]:
     for block in _blocks(lines, speakers):
         part = next(reading.parts)
         for speaker, text in labels.speeches((line for _, line in block), speakers):
             if speaker:
-                yield Message(block[0][0], text, speaker, part)
+                yield Entry(block[0][0], text, speaker, part)
             else:
                 reading.skipped["headings of a transcript"] += 1
 
@@ -110,7 +110,7 @@ def _turn_follows(lines: list[Line], place: int, starts: set[int]) -> bool:
     return place + 9 > len(lines)
 
 
-def _parlai(lines: list[Line], reading: Reading) -> Iterator[Message]:
+def _parlai(lines: list[Line], reading: Reading) -> Iterator[Entry]:
     part = next(reading.parts)
     for where, line in lines:
         fields = dict(field.partition(":")[::2] for field in line.split("\t"))
@@ -120,6 +120,6 @@ def _parlai(lines: list[Line], reading: Reading) -> Iterator[Message]:
         said = (fields.get("text", ""), roles.USER), (label.split("|")[0], roles.ASSISTANT)
         for text, speaker in said if line else ():
             text = text.replace("\\n", "\n").replace("\\t", "\t").replace("__PIPE__", "|")
-            yield Message(where, text.strip(), speaker, part)
+            yield Entry(where, text.strip(), speaker, part)
         if fields.get("episode_done", "").lower() in ("true", "1"):
             part = next(reading.parts)

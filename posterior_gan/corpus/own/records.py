@@ -8,12 +8,13 @@ from posterior_gan.corpus.own import apps, layouts, roles, rows, shapes
 from posterior_gan.corpus.own.columns import EARLIER, MANY, candidates, find_columns
 from posterior_gan.corpus.own.rows import is_sentence, row_messages
 from posterior_gan.corpus.own.shapes import SHAPES, Record
-from posterior_gan.corpus.own.table import Message, Reading
+from posterior_gan.corpus.own.table import Entry, Reading
 from posterior_gan.corpus.own.values import (
     MAX_DEPTH,
     NAME_KEYS,
     TEXT_KEYS,
     Located,
+    scalars,
     text_of,
     too_deep,
     unpacked,
@@ -31,18 +32,18 @@ class _Place(NamedTuple):
 _TOP = _Place()
 
 
-def file_messages(name: str, values: list[Located], reading: Reading) -> list[Message]:
+def file_messages(name: str, values: list[Located], reading: Reading) -> list[Entry]:
     if len(values) == 1:
         return _value_messages(name, values[0][1], reading, _TOP)
     return list_messages(values, reading)
 
 
-def list_messages(items: list[Located], reading: Reading, place: _Place = _TOP) -> list[Message]:
+def list_messages(items: list[Located], reading: Reading, place: _Place = _TOP) -> list[Entry]:
     filled = [(where, item) for where, item in items if item is not None and item != {}]
     reading.skipped["messages without text"] += len(items) - len(filled)
     if not any(isinstance(item, list | tuple | dict) for _, item in filled):
         part = next(reading.parts)
-        return [Message(where, text_of(item), part=part) for where, item in filled]
+        return [Entry(where, text_of(item), part=part) for where, item in filled]
     filled, settings = shapes.as_records(filled), reading.settings
     sample = filled[: 1 if place.listed else 50]
     if not shapes.are_dialogues(sample, settings) and any(
@@ -53,7 +54,7 @@ def list_messages(items: list[Located], reading: Reading, place: _Place = _TOP) 
     return [each for where, item in filled for each in _value_messages(where, item, reading, inner)]
 
 
-def _value_messages(where: str, value: Any, reading: Reading, place: _Place) -> list[Message]:
+def _value_messages(where: str, value: Any, reading: Reading, place: _Place) -> list[Entry]:
     if place.depth > MAX_DEPTH:
         raise too_deep(where)
     if isinstance(value, list | tuple):
@@ -78,7 +79,7 @@ def _value_messages(where: str, value: Any, reading: Reading, place: _Place) -> 
     )
 
 
-def _keyed_messages(where: str, value: Record, reading: Reading, place: _Place) -> list[Message]:
+def _keyed_messages(where: str, value: Record, reading: Reading, place: _Place) -> list[Entry]:
     """Dialogues by their ids, messages by theirs, or the splits of a data set."""
     items = [(f"{where}, key {key[:40]}", item) for key, item in value.items()]
     if any(shapes.is_message(item, reading.settings) for item in items):
@@ -93,12 +94,12 @@ def _keyed_messages(where: str, value: Record, reading: Reading, place: _Place) 
 
 def _dialogue_messages(
     where: str, record: Record, key: str, reading: Reading, place: _Place
-) -> list[Message]:
+) -> list[Entry]:
     """A record that holds turns under `key`, and perhaps their speakers or a last reply beside."""
     settings, header = reading.settings, tuple(record)
     turns = unpacked(where, record[key])
     if isinstance(turns, str):
-        messages = [Message(where, text_of(turns), part=next(reading.parts))]
+        messages = [Entry(where, text_of(turns), part=next(reading.parts))]
     else:
         one = place.listed and plain_name(key) not in MANY
         turns = shapes.with_speakers(where, turns, record, settings)
@@ -113,10 +114,17 @@ def _dialogue_messages(
     used = {key}
     if not messages or messages[0].part == messages[-1].part:
         used |= _add_ending(where, record, key, messages, reading)
+        about = scalars({name: value for name, value in record.items() if name not in used})
+        for message in messages:
+            message.about = about | (message.about or {})
+        if messages and "label" in about and messages[-1].replies:
+            for message in messages:
+                message.learn = False
+            messages[-1].replies[-1].columns |= about
     reading.unread.update(
         name
         for name, value in record.items()
-        if name not in used and isinstance(value, str) and is_sentence(value)
+        if name not in used and isinstance(value, str) and is_sentence(value) and name != "system"
     )
     names = candidates(header, "conversation", settings) + candidates(header, "id", settings)
     ids = (record[header[at]] for at in names if header[at] != key)
@@ -124,7 +132,7 @@ def _dialogue_messages(
 
 
 def _add_ending(
-    where: str, record: Record, key: str, messages: list[Message], reading: Reading
+    where: str, record: Record, key: str, messages: list[Entry], reading: Reading
 ) -> set[str]:
     """Add the prompt and the reply that the record keeps apart, and give their keys."""
     header = tuple(name for name, value in record.items() if name != key and value)
@@ -137,12 +145,12 @@ def _add_ending(
     if earlier and (prompt := prompt or text) and prompt != reply:
         used = {prompt, "input"}  # An instruction may go on under "input".
         said = (text_of(record.get(name)) for name in dict.fromkeys((prompt, "input")))
-        ending.append(Message(where, "\n".join(filter(None, said))))
+        ending.append(Entry(where, "\n".join(filter(None, said))))
     elif prompt and plain_name(key) == "chosen" and messages:
         used = {prompt}
         if plain_name(messages[0].speaker) in roles.ANSWERERS:
             part = messages[0].part
-            messages.insert(0, Message(where, text_of(record[prompt]), roles.USER, part))
+            messages.insert(0, Entry(where, text_of(record[prompt]), roles.USER, part))
     last = messages[-1] if messages else None
     # After a whole conversation, or beside a question, an answer is about the conversation.
     answered = last and (last.replies or plain_name(last.speaker) in roles.ANSWERERS)
@@ -153,20 +161,20 @@ def _add_ending(
     if last:
         last.replies += tuple(_in_turn([*messages, *last.replies], ending))
     elif ending:
-        messages.append(Message(where, "", part=next(reading.parts), replies=tuple(ending)))
+        messages.append(Entry(where, "", part=next(reading.parts), replies=tuple(ending)))
     return used
 
 
-def _reply_messages(where: str, value: Any, reading: Reading) -> list[Message]:
+def _reply_messages(where: str, value: Any, reading: Reading) -> list[Entry]:
     if isinstance(value, dict) and isinstance(choices := value.get("choices"), list):  # An API's.
         value = [each.get("message") for each in choices[:1] if isinstance(each, dict)]
     items = [(where, each) for each in (value if isinstance(value, list) else [value])]
     if items and all(shapes.is_message(item, reading.settings) for item in items):
         return _record_messages(items, reading, listed=True)
-    return [Message(where, text_of(each)) for _, each in items[:1] if isinstance(each, str)]
+    return [Entry(where, text_of(each)) for _, each in items[:1] if isinstance(each, str)]
 
 
-def _without_overlap(texts: list[str], ending: list[Message]) -> list[Message]:
+def _without_overlap(texts: list[str], ending: list[Entry]) -> list[Entry]:
     """Some data sets repeat the turns so far before the reply, or the reply among the turns."""
     later = [each.text for each in ending]
     shared = max(len(texts) - 1, 1)  # The last turn may be the reply that was rejected.
@@ -175,7 +183,7 @@ def _without_overlap(texts: list[str], ending: list[Message]) -> list[Message]:
     return [] if len(later) == 1 and later == texts[-1:] else ending
 
 
-def _in_turn(spoken: list[Message], ending: list[Message]) -> Iterator[Message]:
+def _in_turn(spoken: list[Entry], ending: list[Entry]) -> Iterator[Entry]:
     """Among named speakers, a message with no name is from whoever spoke before the last."""
     names = [each.speaker for each in spoken if plain_name(each.speaker) != "system"] or [""]
     for each in ending:
@@ -185,7 +193,7 @@ def _in_turn(spoken: list[Message], ending: list[Message]) -> Iterator[Message]:
         yield each
 
 
-def _record_messages(items: list[Located], reading: Reading, listed: bool) -> list[Message]:
+def _record_messages(items: list[Located], reading: Reading, listed: bool) -> list[Entry]:
     """Records that are each a message or an exchange."""
     for where, item in items:
         if not isinstance(item, dict) or shapes.holds_list(item):
@@ -204,10 +212,15 @@ def _record_messages(items: list[Located], reading: Reading, listed: bool) -> li
         (where, list(map(text_of, map(record.get, header), keys)))
         for (where, _), record in zip(items, records, strict=True)
     ]
-    return row_messages(items[0][0], header, cells, reading, listed)
+    messages = row_messages(items[0][0], header, cells, reading, listed)
+    said = {header[at] for at in (*spoken, columns.conversation) if at is not None}
+    for message, (_, item) in zip(messages, items, strict=True):
+        others = {key: value for key, value in item.items() if plain_name(str(key)) not in said}
+        (message, *message.replies)[-1].columns = scalars(others)
+    return messages
 
 
-def _named(messages: list[Message], name: str) -> list[Message]:
+def _named(messages: list[Entry], name: str) -> list[Entry]:
     """An id names the conversation only if it stands for a single one."""
     if messages and messages[0].part == messages[-1].part:
         for message in messages:

@@ -1,32 +1,75 @@
-"""Which of a file's speakers take part in its conversations."""
+"""Who the assistant is, and which messages are turns to learn."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import lru_cache
+from typing import Literal
 
-from posterior_gan.corpus.own.table import Message
+from posterior_gan.corpus.own.table import Entry
 from posterior_gan.corpus.sheets import plain_name
-from posterior_gan.params.schema import Own
-from posterior_gan.text.conversation import ASSISTANT, USER, Conversation
+from posterior_gan.text.conversation import ASSISTANT, SYSTEM, USER, Columns
 
-ASKERS = (USER, "human", "customer", "client", "prompter", "visitor", "caller", "instruction")
+Role = Literal["user", "assistant"] | None
+
+_CUSTOMERS = ("customer", "client", "visitor", "caller", "enduser")
+_STAFF = ("agent", "support", "operator")
+ASKERS = (USER, "usr", "human", "prompter", "instruction", *_CUSTOMERS)
 MODELS = (ASSISTANT, "gpt", "chatgpt", "model", "ai", "bot", "chatbot")
-ANSWERERS = (*MODELS, "agent", "support", "operator", "response")
+ANSWERERS = (*MODELS, *_STAFF, "response")
+INSTRUCTIONS = (SYSTEM, "developer")
 _TOOLS = (
     *("tool", "toolcall", "toolcalls", "tooluse", "toolresponse", "toolresult", "ipython"),
     *("function", "functioncall", "functionresponse", "functionresult", "observation", "action"),
 )
-BACKSTAGE = frozenset((*_TOOLS, "system", "developer"))
+BACKSTAGE = frozenset((*_TOOLS, *INSTRUCTIONS))
 KNOWN = BACKSTAGE.union(ASKERS, ANSWERERS)
 
+NOTE, CONTEXT = "private notes", "context"
+_YES, _NO = r"true|t|yes|y|1|1\.0", r"false|f|no|n|0|0\.0"
+_IN = "|".join((*ASKERS, "contact", "lead", "inbound", "incoming", "in"))
+_OUT = "|".join((*ANSWERERS, "staff", "admin", "outbound", "outgoing", "out"))
+_SIDE = r"(speaker|sender|author|user|participant|message)?(role|type)|direction|side"
+# A column's plain name, its value, and what they say of the message.
+_MARKS = (
+    (r"(is)?(private|internal)(note|comment)?|isnote", _YES, NOTE),
+    (r"(is)?public(comment)?", _NO, NOTE),
+    (rf"{_SIDE}|(part|comment)type|kind|speaker", r"(private|internal)?note|internal", NOTE),
+    (r"visibility", r"private|internal", NOTE),
+    (r"(loss)?weight|learn|train|training", _NO, CONTEXT),
+    (r"label", r"false", CONTEXT),
+    (rf"(is|from|isfrom)({_OUT})|out(bound|going)", _YES, ASSISTANT),
+    (rf"(is|from|isfrom)({_IN})|in(bound|coming)", _NO, ASSISTANT),
+    (rf"(is|from|isfrom)({_IN})|in(bound|coming)", _YES, USER),
+    (r"(is|from|isfrom)(agent|staff)|(is)?out(bound|going)", _NO, USER),
+    (_SIDE, _OUT, ASSISTANT),
+    (_SIDE, _IN, USER),
+)
 
-def not_speaking(conversations: list[list[Message]], responders: Sequence[str]) -> set[str]:
+
+def marks(columns: Columns) -> set[str]:
+    """What columns such as `private`, `weight` and `is_agent` say of their message."""
+    return {
+        mark
+        for name, value in columns.items()
+        for values, mark in _marks_of(name)
+        if values.fullmatch(value if value[-2:] == ".0" else plain_name(value))
+    }
+
+
+@lru_cache(maxsize=4096)
+def _marks_of(name: str) -> list[tuple[re.Pattern[str], str]]:
+    fitting = (each for each in _MARKS if re.fullmatch(each[0], plain_name(name)))
+    return [(re.compile(values), mark) for _, values, mark in fitting]
+
+
+def not_speaking(conversations: list[list[Entry]], responders: Sequence[str]) -> set[str]:
     """The plain names of the roles whose messages are instructions, notices or tools' output.
 
     `system` and `developer` may be either. They are speakers where they are the ones who answer.
     """
     silent = set(BACKSTAGE)
     without_them = 0  # Conversations that have two sides anyway.
-    answering = {"system": 0, "developer": 0}
+    answering = dict.fromkeys(INSTRUCTIONS, 0)
     has_model = False
     for messages in conversations:
         names = [plain_name(each.speaker) for each in messages]
@@ -34,29 +77,37 @@ def not_speaking(conversations: list[list[Message]], responders: Sequence[str]) 
         has_model = has_model or not others.isdisjoint(MODELS)
         without_them += len(others) > 1
         later = names[next((at for at, name in enumerate(names) if name in others), len(names)) :]
-        answering["system"] += len(others) == 1 and "system" in later
+        answering[SYSTEM] += len(others) == 1 and SYSTEM in later
         answering["developer"] += "developer" in later
     if answering["developer"] and not has_model:
         silent.remove("developer")
-    elif answering["system"] > without_them:
-        silent.remove("system")
+    elif answering[SYSTEM] > without_them:
+        silent.remove(SYSTEM)
     return silent - set(map(plain_name, responders))
 
 
-def with_roles(conversations: list[Conversation], settings: Own) -> list[Conversation]:
-    """The assistant is `own.responder`, or else whoever the file names so."""
-    speakers = {message.speaker for each in conversations for message in each.messages}
-    wanted = {name.casefold() for name in settings.responders}
-    if wanted:
-        assistants = {name for name in speakers if name.casefold() in wanted}
-    else:
-        assistants = {name for name in speakers if plain_name(name) in ANSWERERS}
-    found = []
-    for each in conversations:
-        messages = each.messages
-        if wanted or assistants:
-            messages = [
-                replace(m, role=ASSISTANT if m.speaker in assistants else USER) for m in messages
-            ]
-        found.append(replace(each, messages=messages, system=each.system or settings.system or ""))
-    return found
+def assign_roles(conversations: list[list[Entry]], responders: Sequence[str]) -> None:
+    """The assistant is `own.responder`, or else the side that the file names, or leaves over."""
+    wanted = {name.casefold() for name in responders}
+    for entry in (entry for each in conversations for entry in each):
+        if wanted:
+            entry.role = ASSISTANT if entry.speaker.casefold() in wanted else USER
+        else:
+            entry.role = entry.role or _named_role(entry.speaker)
+    any_assistant = any(entry.role == ASSISTANT for each in conversations for entry in each)
+    for entries in () if wanted else conversations:
+        named = {each.role for each in entries}
+        speakers = {plain_name(each.speaker) for each in entries}
+        alike = len(named) == 1 < len(speakers) and not speakers & KNOWN  # Agent 1 and Agent 2.
+        alone = any_assistant and len(speakers) == 1 and speakers != {""}
+        rest: Role = ASSISTANT if USER in named else USER if ASSISTANT in named or alone else None
+        for entry in entries:
+            entry.role = None if alike else entry.role or rest
+
+
+@lru_cache(maxsize=4096)
+def _named_role(speaker: str) -> Role:
+    name, words = plain_name(speaker), set(re.split(r"[\W_]+", speaker.casefold()))
+    if name in (*ANSWERERS, *INSTRUCTIONS) or words & {ASSISTANT, "bot", *_STAFF}:
+        return ASSISTANT
+    return USER if name in ASKERS or words.intersection(_CUSTOMERS) else None

@@ -1,6 +1,7 @@
 """Rows under a header, from a sheet or from JSON, as messages."""
 
 import re
+import sys
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,7 +10,7 @@ from itertools import pairwise
 from posterior_gan.common.errors import UserError, located
 from posterior_gan.corpus.own import roles
 from posterior_gan.corpus.own.columns import ABSENT, Columns, candidates, find_columns
-from posterior_gan.corpus.own.table import Message, Reading
+from posterior_gan.corpus.own.table import Entry, Reading
 from posterior_gan.corpus.own.threads import plain_id
 from posterior_gan.corpus.sheets import plain_name
 from posterior_gan.params.schema import Own
@@ -28,7 +29,7 @@ def is_sentence(text: str) -> bool:
 
 def row_messages(
     name: str, header: tuple[str, ...], rows: list[Row], reading: Reading, listed: bool = False
-) -> list[Message]:
+) -> list[Entry]:
     """`listed` says that the rows are one list of several, and so likely one conversation."""
     settings = reading.settings
     with located(name):
@@ -40,7 +41,7 @@ def row_messages(
     unused = [at for at, title in enumerate(header) if title and at not in used]
     extra = _alpaca_input(header, columns)
     spoken = [at for at in unused if at != extra and _holds_sentences(rows, at)]
-    reading.unread.update(header[at] for at in spoken)
+    reading.unread.update(header[at] for at in spoken if "system" not in header[at])
     if not listed:
         with located(name):
             _refuse_second_text(header, rows, columns, spoken, settings)
@@ -48,20 +49,24 @@ def row_messages(
 
     places = {key: at for key, at in vars(columns).items() if at is not None and key != "reply"}
     part, threaded = next(reading.parts), _is_threaded(header, columns)
+    spoken = [columns.text, columns.reply, columns.conversation, extra]
+    others = [(at, title) for at, title in enumerate(header) if title and at not in spoken]
     messages = []
     for where, cells in rows:
-        message = Message(
+        kept = {title: sys.intern(cells[at]) for at, title in others if cells[at]}
+        message = Entry(
             where,
             part=part,
             threaded=threaded,
             replies=(),
+            columns=kept,
             **{k: cells[at] for k, at in places.items()},
         )
         if extra is not None:
             message.text = f"{message.text}\n{cells[extra]}".strip()
         if columns.reply is not None:
-            message.speaker = roles.USER
-            message.replies = (Message(where, cells[columns.reply], roles.ASSISTANT),)
+            message.speaker, message.columns = roles.USER, {}
+            message.replies = (Entry(where, cells[columns.reply], roles.ASSISTANT, columns=kept),)
         if apart:
             message.part, message.conversation = next(reading.parts), message.id
         if message.text and plain_name(message.speaker) not in roles.BACKSTAGE:

@@ -4,14 +4,15 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import count
+from typing import Literal
 
 from posterior_gan.corpus import text
 from posterior_gan.params.schema import Own
 
 
 @dataclass(slots=True)
-class Message:
-    """What the file does not give is empty."""
+class Entry:
+    """A message as the file has it. What the file does not give is empty."""
 
     where: str  # The file, and the line or item.
     text: str
@@ -24,7 +25,11 @@ class Message:
     id: str = ""
     parent: str = ""  # The id of the message that it answers.
     threaded: bool = False  # Whether having no parent surely makes it the start of a thread.
-    replies: tuple["Message", ...] = ()  # In the same row, so they follow it in any order of rows.
+    replies: tuple["Entry", ...] = ()  # In the same row, so they follow it in any order of rows.
+    role: Literal["user", "assistant"] | None = None
+    learn: bool = True
+    columns: dict[str, str] = field(default_factory=dict)  # Of its row.
+    about: dict[str, str] | None = None  # The columns of the record that holds its dialogue.
 
 
 @dataclass
@@ -47,6 +52,6 @@ class Table:
     """One file, or one sheet of a workbook."""
 
     name: str
-    messages: list[Message]
+    messages: list[Entry]
     hint: str  # What to do if no message turns out to answer another.
     group: str | None = None

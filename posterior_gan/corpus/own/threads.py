@@ -5,7 +5,7 @@ from collections import defaultdict
 from itertools import pairwise
 
 from posterior_gan.common.errors import UserError
-from posterior_gan.corpus.own.table import Message
+from posterior_gan.corpus.own.table import Entry
 
 MAX_GROWTH = 100  # Branches repeat what they share, which a long thread does quadratically.
 # Reddit prefixes an id with its kind, and pandas writes a column with gaps as fractions.
@@ -13,7 +13,7 @@ _DECORATION = re.compile(r"^t\d_|\.0$")
 _NO_PARENT = ("", "none", "null", "nan", "na", "0", "-1")
 
 
-def is_tree(messages: list[Message]) -> bool:
+def is_tree(messages: list[Entry]) -> bool:
     """In a chat most messages answer none in particular, and a reply only quotes its parent."""
     if not any(each.parent for each in messages):
         return False
@@ -36,7 +36,7 @@ def is_tree(messages: list[Message]) -> bool:
     return mostly_linked and any(link not in beside for link in links if link[1] in answered)
 
 
-def trees(messages: list[Message]) -> list[list[list[Message]]]:
+def trees(messages: list[Entry]) -> list[list[list[Entry]]]:
     """For each first message, every path from it to a message that nobody answered."""
     by_id: dict[str, int] = {}
     for place, message in enumerate(messages):
@@ -52,8 +52,8 @@ def trees(messages: list[Message]) -> list[list[list[Message]]]:
 
     found, unreached, room = [], set(range(len(messages))), MAX_GROWTH * len(messages)
     for root in children[None]:
-        paths: list[list[Message]] = []
-        path: list[Message] = []
+        paths: list[list[Entry]] = []
+        path: list[Entry] = []
         waiting = [(root, 0)]
         while waiting:
             place, depth = waiting.pop()

@@ -4,6 +4,7 @@ import ast
 import io
 import json
 import re
+import sys
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -114,6 +115,17 @@ def text_of(value: Any, keys: tuple[str, ...] = TEXT_KEYS, depth: int = 0) -> st
             return ""
         return text_of(next((fields[key] for key in keys if key in fields), None), keys, depth + 1)
     return json.dumps(value) if isinstance(value, bool) else cell_text(value)
+
+
+def scalars(record: dict[str, Any], prefix: str = "") -> dict[str, str]:
+    """The values that fill one cell, with names such as metadata.version for those within."""
+    found = {}
+    for key, value in record.items():
+        if isinstance(value, dict) and prefix.count(".") < 3:
+            found |= scalars(value, f"{prefix}{key}.")
+        elif not isinstance(value, list | dict) and (text := text_of(value)):
+            found[sys.intern(f"{prefix}{key}")] = sys.intern(text)
+    return found
 
 
 def too_deep(where: str) -> UserError:

@@ -5,7 +5,7 @@ from collections import Counter
 from itertools import dropwhile
 
 from posterior_gan.corpus.own.apps import NOTICES
-from posterior_gan.corpus.own.table import Message
+from posterior_gan.corpus.own.table import Entry
 
 _DATE = r"\d{1,4}[./-] ?\d{1,2}[./-] ?\d{1,4}\.?,?\s"
 _CLOCK = r"(?:[^\W\d]{1,9}\s?)?\d{1,2}[:.]\d\d(?:[:.]\d\d)?(?:\s?[^\W\d][\w.\s]{0,11}?)?"
@@ -34,7 +34,7 @@ def is_whatsapp(lines: list[str]) -> bool:
     return not gaps or not said[0] or any("\u200e" in line for line in start)
 
 
-def whatsapp_messages(name: str, lines: list[str], skipped: Counter[str]) -> list[Message]:
+def whatsapp_messages(name: str, lines: list[str], skipped: Counter[str]) -> list[Entry]:
     """The file is in order, so its dates are not read."""
     entries: list[tuple[int, list[str]]] = []
     for number, line in enumerate(lines, 1):
@@ -48,7 +48,7 @@ def whatsapp_messages(name: str, lines: list[str], skipped: Counter[str]) -> lis
         text = _ADDED.sub("", said[2] or "").strip() if said else ""
         if said and text and not _PLACEHOLDER.fullmatch(text):
             speaker = said[1].strip("~ \u202f\u200e\u202a\u202c")
-            messages.append(Message(f"{name}, line {number}", text, speaker))
+            messages.append(Entry(f"{name}, line {number}", text, speaker))
         else:
             skipped[NOTICES] += 1
     return messages
