@@ -158,6 +158,7 @@ def _system_prompt(messages: Chat, about: dict[str, str], silent: set[str]) -> s
         for name in [name for name in columns if _SYSTEM_COLUMN.fullmatch(plain_name(name))]:
             if plain_name(name) != "system" or is_sentence(columns[name]):  # Or it names the bot.
                 found.append(columns.pop(name))
+    messages = [each for each in messages if each.text]
     before = takewhile(lambda each: plain_name(each.speaker) in (*silent, *roles.MODELS), messages)
     told = silent.intersection(roles.INSTRUCTIONS)
     opening = [each.text for each in before if each.text and plain_name(each.speaker) in told]

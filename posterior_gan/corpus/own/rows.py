@@ -43,6 +43,7 @@ def row_messages(
     spoken = [at for at in unused if at != extra and _holds_sentences(rows, at)]
     reading.unread.update(header[at] for at in spoken if "system" not in header[at])
     if not listed:
+        unused = [at for at in unused if not _holds_marks(header, rows, at)]
         with located(name):
             _refuse_second_text(header, rows, columns, spoken, settings)
             _refuse_overlooked(header, rows, columns, unused, settings)
@@ -209,6 +210,11 @@ def _values(rows: list[Row], place: int) -> list[str]:
 
 def _changes(rows: list[Row], place: int) -> int:
     return sum(a != b for a, b in pairwise(_values(rows, place)))
+
+
+def _holds_marks(header: Sequence[str], rows: list[Row], place: int) -> bool:
+    values = {cells[place] for _, cells in rows}
+    return len(values) < 9 and any(roles.marks({header[place]: each}) for each in values)
 
 
 def _holds_sentences(rows: list[Row], place: int) -> bool:
