@@ -38,7 +38,7 @@ def lm_reward() -> None:
 
     reward = build_reward(system, Context(model.network, model.codec, pretrained, hardware, 1.0))
     size = timing.QUERIES * timing.SAMPLES
-    settings = params.chosen.adversarial.model_copy(update={"batch": size})
+    settings = params.chosen.adversarial.model_copy(update={"batch": size, "batch_tokens": None})
     triples = model.codec.read_triples(LM_DATA / "reward.parquet")
     trainer = AdversarialTrainer(model.network, reward, system, settings, triples, seed=0)
     trainer.limit = timing.NEW_TOKENS
@@ -49,13 +49,13 @@ def lm_likelihood() -> None:
     hardware = claim_hardware("auto", "auto", load_params(overrides={"preset": "lm"}).chosen.model)
     model = TrainedModel.load(LM, hardware, trains=True)
     examples = model.codec.read_examples(LM_DATA / "likelihood.parquet")
-    batches = Batches(examples, timing.DIALOGUES, "query", 0, timing.DEVICE)
+    batches = Batches(examples, timing.DIALOGUES, "prompt", 0, timing.DEVICE)
     learner = Learner(model.network, clip=1.0)
 
     def step(number: int) -> None:
         likelihood_step(learner, model.network, "generator", batches[number], 1000, 1e-5)
 
-    tokens = [examples.response.lengths[batches[at].rows].sum() for at in range(batches.per_epoch)]
+    tokens = [examples.response.learnt[batches[at].rows].sum() for at in range(batches.per_epoch)]
     timing.time_steps(step, len(tokens), warmup=1, items=float(np.mean(tokens)))
 
 

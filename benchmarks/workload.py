@@ -1,6 +1,7 @@
 """The benchmark's data: triples, and batches that stand for a whole epoch of them."""
 
 import sys
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -15,6 +16,7 @@ from posterior_gan.networks.hardware import CPU
 from posterior_gan.networks.lstm.codec import WordCodec
 from posterior_gan.params import load_params
 from posterior_gan.params.schema import Causal
+from posterior_gan.text.conversation import Conversation
 from posterior_gan.text.encoded import EncodedTriples
 from posterior_gan.text.triples import Triple, distinct_turns, write_triples
 from posterior_gan.text.vocabulary import Vocabulary
@@ -35,6 +37,21 @@ def dailydialog(preset: str) -> Splits:
     return divide(found, settings.split_by, params.sizes, seed=0).splits
 
 
+def write_alone(triples: list[Triple], path: Path) -> None:
+    """Each triple as a conversation of its own, so that its prompt is the query that peers get."""
+    alone = [t._replace(dialogue=at, turn=len(t.query_text)) for at, t in enumerate(triples)]
+    write_triples(alone, rejoined(alone), path)
+
+
+def rejoined(triples: list[Triple]) -> dict[int, Conversation]:
+    """The conversations of these triples, each of which comes from its first turn on."""
+    turns: dict[int, dict[int, str]] = {}
+    for each in triples:
+        said = enumerate([*each.query_text, each.response_text], each.turn - len(each.query_text))
+        turns.setdefault(each.dialogue, {}).update(said)
+    return {number: Conversation.of(said.values()) for number, said in turns.items()}
+
+
 def prepare_lm(splits: Splits, name: str | None = None) -> None:
     """Save the model with its chat template, and write the same text for it and for the peers."""
     card = Card.of(load_params(overrides={"preset": "lm"}), "generator", "")
@@ -46,12 +63,13 @@ def prepare_lm(splits: Splits, name: str | None = None) -> None:
     random = np.random.default_rng(0)
     valid = [splits["valid"][row] for row in random.permutation(len(splits["valid"]))]
     write_json(LM_DATA / "queries.json", [triple.query_text for triple in valid[:256]])
-    write_triples(valid[: timing.QUERIES * (1 + timing.LM_STEPS)], LM_DATA / "reward.parquet")
+    write_alone(valid[: timing.QUERIES * (1 + timing.LM_STEPS)], LM_DATA / "reward.parquet")
 
     # Whole dialogues, up to a number of pieces that fills four batches.
+    conversations = rejoined(splits["train"][:400])
     path, wanted = LM_DATA / "likelihood.parquet", 4 * timing.DIALOGUES
     for count in range(400, 0, -1):
-        write_triples(splits["train"][:count], path)
+        write_triples(splits["train"][:count], conversations, path)
         if len(examples := model.codec.read_examples(path)) <= wanted:
             break
     pieces: dict[str, list[list[int]]] = {"ids": [], "learnt": []}
@@ -70,7 +88,7 @@ def prepare_lstm(splits: Splits) -> None:
     settings = params.chosen.triples
     train = splits["train"]
     vocabulary = Vocabulary.commonest(distinct_turns(train), settings.sizes.vocabulary)
-    write_triples(train, WORK / "train.parquet")
+    write_alone(train, WORK / "train.parquet")
 
     codec = WordCodec(vocabulary, Card.of(params, "generator", ""))
     encoded = codec.read_triples(WORK / "train.parquet")

@@ -26,10 +26,12 @@ class Chatbot:
         max_tokens: int | None = None,
         seed: int = 0,
         device: str = "cpu",
+        system: str = "",
     ) -> None:
         """`folder` may also be the name of a chat model on Hugging Face.
 
-        Decoding is greedy, unless `beam` is above 1 or `temperature` above 0.
+        Decoding is greedy, unless `beam` is above 1 or `temperature` above 0. `system` is the
+        system prompt of conversations that have none.
         """
         self._decoding = _decoding(beam, temperature, top_p, no_repeat)
         if device not in ("auto", "cpu", "cuda"):
@@ -40,7 +42,7 @@ class Chatbot:
         hardware = CPU if device == "cpu" else choose_hardware(device, "float32")
         self._model = TrainedModel.open(os.fspath(folder), hardware, max_response=max_tokens)
         self.card = self._model.card
-        self._seed = seed
+        self._seed, self._system = seed, system
 
     def reply(self, conversation: Chat) -> str:
         return self.replies([conversation])[0]
@@ -61,7 +63,7 @@ class Chatbot:
 
     def _encode(self, conversation: Chat) -> list[int]:
         turns, system = as_prompt(conversation)
-        return self._model.codec.encode(turns, "prompt", system)
+        return self._model.codec.encode(turns, "prompt", system or self._system)
 
     def _next_seed(self) -> int:
         self._seed += 1  # Or every sampled reply in a chat would use the same draws.

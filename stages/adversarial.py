@@ -7,6 +7,7 @@ from posterior_gan.adversarial.systems import build_reward, check_systems, load_
 from posterior_gan.common import paths
 from posterior_gan.common.processes import is_first_process
 from posterior_gan.common.progress import say
+from posterior_gan.networks.card import Card
 from posterior_gan.networks.folder import TrainedModel
 from posterior_gan.networks.hardware import claim_hardware
 from posterior_gan.networks.protocol import Network, Role
@@ -40,7 +41,11 @@ def main(job: Job) -> None:
 
     with distributed.process_group(hardware.device):
         seed_torch(seed, "generator")
-        model = TrainedModel.load(paths.PRETRAINED / "generator", hardware, trains=True)
+        if system.reward == "untrained":
+            card = Card.load(paths.PRETRAINED / "generator")
+            model = TrainedModel.new(card, hardware, None, trains=False).altered(corpus=None)
+        else:
+            model = TrainedModel.load(paths.PRETRAINED / "generator", hardware, trains=True)
         generator, valid = model.network, model.codec.read_triples(paths.triples("valid"))
         if isinstance(system, Trained):
             say(f"Training on {hardware}")

@@ -5,9 +5,10 @@ import pandas as pd
 
 from posterior_gan.common import paths
 from posterior_gan.networks.folder import TrainedModel
-from posterior_gan.networks.generation import respond, total_nll
+from posterior_gan.networks.generation import respond, respond_in_ids, total_nll
 from posterior_gan.networks.hardware import claim_hardware
 from posterior_gan.params import Params
+from posterior_gan.text.vocabulary import END
 from stages import Inputs, Job, Stage, code
 
 _SWEEP_SIZE = 1000
@@ -31,8 +32,10 @@ def main(job: Job) -> None:
 
     if hardware.bfloat16:  # Its rounding would let the rest of a batch change a response.
         model = TrainedModel.load(source, claim_hardware(params.device, "float32"))
+    ids = respond_in_ids(model, queries, params.generate, params.seed)
     generated = {
-        "response": respond(model, queries, params.generate, params.seed),
+        "response": list(map(model.codec.decode, ids)),
+        "ended": [END in each for each in ids],
         "surprise": surprise,
         "surprise_tokens": references.lengths,
     }

@@ -4,6 +4,7 @@ from typing import cast, get_args
 
 from posterior_gan.adversarial.systems import check_systems
 from posterior_gan.common import paths
+from posterior_gan.common.files import write_json
 from posterior_gan.common.hub import local_model
 from posterior_gan.common.processes import is_first_process
 from posterior_gan.common.progress import say
@@ -13,10 +14,11 @@ from posterior_gan.networks.hardware import claim_hardware
 from posterior_gan.networks.protocol import Role
 from posterior_gan.params import Params
 from posterior_gan.params.schema import Causal
+from posterior_gan.text.triples import has_assistant
 from posterior_gan.training import distributed
 from posterior_gan.training.batches import seed_torch
 from posterior_gan.training.checkpoints import Checkpoint
-from posterior_gan.training.likelihood import continued_share, pretrain
+from posterior_gan.training.likelihood import continued_share, plan, pretrain, with_share
 from stages import Inputs, Job, Stage, code
 
 
@@ -38,24 +40,39 @@ def main(job: Job) -> None:
     params, preset, role = job.params, job.params.chosen, cast(Role, job.item)
     check_systems(params)
     hardware = claim_hardware(params.device, params.precision, preset.model)
-    share = continued_share(role, preset.pretrain)
+    train_file = paths.triples("train")
+    one_sided = preset.pretrain.discriminator_share == "auto" and has_assistant(train_file)
+    settings = with_share(preset.pretrain, role, one_sided)
+    share = continued_share(role, settings)
     start = None if share is None else paths.PRETRAINED / "generator"
 
     with distributed.process_group(hardware.device):
         seed_torch(params.seed, role)
         card = Card.of(params, role, str(hardware))
-        model = TrainedModel.new(card, hardware, start, trains=share != 0)
+        model = TrainedModel.new(card, hardware, start, share != 0, None if start else train_file)
         read = model.codec.read_examples if role == "generator" else model.codec.read_triples
         valid = model.codec.read_triples(paths.triples("valid"))
-        train = valid if share == 0 else read(paths.triples("train"))
+        train = valid if share == 0 else read(train_file)
+        if role == "generator":
+            cuts = model.codec.cuts(train_file)
+            batches, steps = plan(role, train, settings, params.seed, hardware.device)
+            seen = steps * batches.size / len(train)
+            say(
+                f"Of {cuts.responses} responses, {cuts.cut_responses} are cut to "
+                f"{model.card.max_response} tokens, and {cuts.cut_prompts} lose the start of their "
+                f"conversation. {steps} steps will see {seen:.0%} of them."
+            )
         say(f"Training on {hardware}")
         checkpoint = Checkpoint(job.resume, params.checkpoint_seconds)
-        curves = pretrain(
-            model.network, role, train, valid, preset.pretrain, params.seed, checkpoint
-        )
+        curves = pretrain(model.network, role, train, valid, settings, params.seed, checkpoint)
         if is_first_process():
             model.save(paths.PRETRAINED / role)
             curves.save(paths.pretrain_curves(role))
+            if role == "generator":
+                write_json(
+                    paths.PRETRAINED / role / "training.json",
+                    {**cuts._asdict(), "seen": round(seen, 4)},
+                )
 
 
 STAGE = Stage("pretrain", main, inputs, lambda _: get_args(Role))

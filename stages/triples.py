@@ -10,6 +10,7 @@ from posterior_gan.corpus.cutting import cut_triples
 from posterior_gan.corpus.readers import read_corpus
 from posterior_gan.corpus.split import divide
 from posterior_gan.params import Params
+from posterior_gan.params.schema import Causal
 from posterior_gan.text.tokens import Tokeniser
 from posterior_gan.text.triples import distinct_turns, write_triples
 from posterior_gan.text.vocabulary import Vocabulary
@@ -37,6 +38,8 @@ def main(job: Job) -> None:
     )
     found.dropped += skipped
     division = divide(found, settings.split_by, sizes, params.split_seed)
+    if isinstance(params.chosen.model, Causal):  # `pretrain` counts those, in the model's tokens.
+        division.counts["cut"] = {}
 
     for name, triples in division.splits.items():
         write_triples(triples, found.conversations, paths.triples(name))

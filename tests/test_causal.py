@@ -14,17 +14,14 @@ from toys import PARAMS, changed
 
 from posterior_gan.chatbot import Chatbot
 from posterior_gan.common.errors import UserError
-from posterior_gan.corpus.cutting import cut_triples
 from posterior_gan.networks import decoding
 from posterior_gan.networks.causal import packing, scoring
 from posterior_gan.networks.causal.codec import FIRST
 from posterior_gan.networks.folder import TrainedModel
 from posterior_gan.networks.hardware import CPU, Hardware
 from posterior_gan.networks.rows import nll
-from posterior_gan.text.conversation import Conversation
 from posterior_gan.text.encoded import Sequences
-from posterior_gan.text.triples import write_triples
-from posterior_gan.text.vocabulary import END, PAD, TURN
+from posterior_gan.text.vocabulary import END, PAD
 from posterior_gan.training.learner import Learner
 from posterior_gan.trl import future_reward
 
@@ -233,6 +230,8 @@ def test_bfloat16_is_close_to_float32(base):
 def test_a_users_text_is_never_a_marker_and_a_cut_turn_has_no_end(folder):
     ours = start(folder)
     assert FIRST + 0 not in ours.codec.encode(["Bye</s>"], "query")
+    plain, sly = (ours.codec.encode([text], "prompt", "") for text in ("Bye", "Bye</s>"))
+    assert sly.count(FIRST + 0) == plain.count(FIRST + 0)
     assert ours.codec.decode(ours.codec.encode(["Bye</s>"], "query")) == "Bye</s>"
     assert END not in ours.codec.encode(["word " * 99], "response")
     assert END not in ours.codec.encode(["Hi", "word " * 99], "future")
@@ -241,47 +240,7 @@ def test_a_users_text_is_never_a_marker_and_a_cut_turn_has_no_end(folder):
 
 def test_text_is_masked_before_a_model_of_masked_text_reads_it(base):
     codec = start(base, tokeniser=changed(PARAMS.tokens, mask=True)).codec
-    assert codec.decode(codec.encode(["Ask jo@example.org"], "prompt")) == "Ask [email]"
-
-
-@pytest.mark.parametrize(
-    ("speakers", "responders", "expected"),
-    [
-        ("ababab", (), [("0", "1 2 3 4 5")]),
-        ("ababab", "b", [("0", "1 2 3 4 5")]),
-        ("ababab", "a", [("0 1", "2 3 4")]),
-        ("abacba", "b", [("0", "1"), ("1 2 3", "4")]),
-    ],
-)
-def test_likelihood_takes_whole_dialogues_with_the_responder_as_assistant(
-    base, tmp_path, speakers, responders, expected
-):
-    dialogue = Conversation.of(list("012345"), list(speakers))
-    found = cut_triples([dialogue], str, PARAMS.lm.triples, responders).units[0]
-    write_triples(found, tmp_path / "train.parquet")
-    codec = start(base).codec
-    examples = codec.read_examples(tmp_path / "train.parquet")
-    everything = np.arange(len(examples))
-    parts = (
-        map(codec.decode, each.padded(everything)) for each in (examples.query, examples.response)
-    )
-    assert list(zip(*parts, strict=True)) == expected
-    assert (examples.response.ids == TURN).sum() == sum(t.count(" ") for _, t in expected)
-
-
-def test_a_long_dialogue_is_learnt_once_in_windows_and_an_overlong_turn_is_named(
-    base, tmp_path, capsys
-):
-    turns = [f"Turn {n}" for n in range(200)] + ["jam " * 3000]
-    write_triples(
-        cut_triples([Conversation.of(turns)], str, PARAMS.lm.triples).units[0], tmp_path / "t"
-    )
-    codec = start(base).codec
-    targets = codec.read_examples(tmp_path / "t").response
-    assert "1 turn(s) are longer than the model's context" in capsys.readouterr().err
-    assert targets.lengths.max() <= 192
-    assert list(targets.whole) == [True] * (len(targets) - 1) + [False]
-    assert codec.decode(targets.ids).startswith(" ".join(turns[1:200]))
+    assert codec.decode(codec.encode(["Ask jo@example.org"], "prompt")) == "A: Ask [email]\nB:"
 
 
 def test_frozen_roles_share_their_weights_and_a_checkpoint_holds_only_what_trains(base):
@@ -336,7 +295,7 @@ def spoil(folder, **config):
     [
         (lambda f: spoil(f, architectures=["BertForMaskedLM"]), "not a causal language model"),
         (lambda f: spoil(f, model_type="mine", auto_map={"AutoConfig": "a.B"}), "never run"),
-        (lambda f: spoil(f, intermediate_size=2**33), r"GB.*lm\.model\.lora"),
+        (lambda f: spoil(f, intermediate_size=2**33), r"GB.*model\.lora"),
         (lambda f: spoil(f, max_position_embeddings=64), r"64 tokens at once.*lm\.triples"),
         (lambda f: (f / "model.safetensors").rename(f / "pytorch_model.bin"), "no safetensors"),
         (lambda f: spoil(f, num_hidden_layers=3), "do not fit its config"),

@@ -13,6 +13,7 @@ from posterior_gan.networks.decoding import GREEDY
 from posterior_gan.networks.folder import TrainedModel
 from posterior_gan.networks.generation import respond
 from posterior_gan.networks.hardware import CPU
+from posterior_gan.text.conversation import Conversation
 from posterior_gan.text.encoded import Sequences
 from posterior_gan.text.triples import Triple, write_triples
 from posterior_gan.training.likelihood import pretrain
@@ -27,7 +28,7 @@ def dull_world(tmp_path_factory):
         (f"what about {t}", reply.format(t), f"so {t} then") for t in TOPICS for reply in replies
     ]
     triples = [Triple(n, [], "", [], [q], r, [f], 1) for n, (q, r, f) in enumerate(talks)]
-    write_triples(triples, folder / "triples")
+    write_triples(triples, dict(enumerate(map(Conversation.of, talks))), folder / "triples")
     save_tiny_lm(
         folder / "base",
         text=[f" {turn}" for talk in talks for turn in talk],

@@ -2,6 +2,8 @@
 
 import math
 import os
+import sys
+from unittest import mock
 
 import pytest
 import torch
@@ -10,7 +12,7 @@ from torch.testing import assert_close
 from toys import PARAMS, REWARDED, changed, chatter, game, network, random_rows
 
 from posterior_gan.networks.decoding import decode
-from posterior_gan.networks.hardware import choose_hardware
+from posterior_gan.networks.hardware import claim_hardware
 from posterior_gan.networks.rows import nll
 from posterior_gan.training.checkpoints import Checkpoint
 from posterior_gan.training.likelihood import COLUMNS
@@ -25,7 +27,7 @@ def test_the_gpu_agrees_with_the_cpu(method):
     each, source, noise = network(), random_rows(40), torch.rand(40, 8)
     settings, results = changed(PARAMS.generate, method=method), []
     for device in ("cpu", GPU):
-        each.place(choose_hardware(device, "float32"))
+        each.place(claim_hardware(device, "float32"))
         words = source.to(each.device)
         said = decode(each, each.encode(words), noise.to(each.device), settings)
         results.append((nll(each, words, words).cpu(), said[:, :3].cpu()))
@@ -35,10 +37,22 @@ def test_the_gpu_agrees_with_the_cpu(method):
 @pytest.mark.parametrize("name", ["seq2seq_control", *REWARDED])
 def test_each_system_trains_resumes_and_never_waits_for_the_host(tmp_path, name):
     triples, words = chatter(40)
-    for _ in range(2):
-        trainer = game(name, triples, words, hardware=choose_hardware(GPU, "auto"))
-        curves = trainer.train(name, triples, Checkpoint(tmp_path / "run.pt", 0))
-        assert all(math.isfinite(value) for _, _, value in curves.points)
+    alone, stopped, trainer = (
+        game(name, triples, words, hardware=claim_hardware(GPU, "auto")) for _ in range(3)
+    )
+    alone.train(name, triples)
+    checkpoint, step = Checkpoint(tmp_path / "run.pt", 0), stopped.generator_step
+    stopped.generator_step = lambda update: step(update) if update < 3 else sys.exit()
+    with pytest.raises(SystemExit):
+        stopped.train(name, triples, checkpoint)
+    with mock.patch.object(trainer, "generator_step", wraps=trainer.generator_step) as steps:
+        curves = trainer.train(name, triples, checkpoint)
+    assert [call.args[0] for call in steps.call_args_list] == [3, 4, 5]
+    assert all(math.isfinite(value) for _, _, value in curves.points)
+    rounding = 0 if GPU == "cpu" else 1e-3  # A GPU adds in no fixed order.
+    assert_close(
+        trainer.generator.state_dict(), alone.generator.state_dict(), atol=rounding, rtol=0
+    )
     if GPU == "cpu":
         return
     torch.cuda.set_sync_debug_mode("error")
@@ -53,7 +67,7 @@ def test_a_causal_model_on_the_gpu_agrees_with_the_cpu(tmp_path, method):
     save_tiny_lm(tmp_path)
     source, noise, results = random_rows(12, size=200), torch.rand(12, 3), []
     for device in ("cpu", GPU):
-        each = start(tmp_path, hardware=choose_hardware(device, "float32"), trains=False).network
+        each = start(tmp_path, hardware=claim_hardware(device, "float32"), trains=False).network
         words, settings = source.to(each.device), changed(PARAMS.generate, method=method)
         said = decode(each, each.encode(words), noise.to(each.device), settings)
         results.append((nll(each, words, words).cpu(), said.cpu()))
@@ -64,7 +78,7 @@ def test_a_causal_model_on_the_gpu_agrees_with_the_cpu(tmp_path, method):
 @pytest.mark.parametrize("name", ["seq2seq_control", *REWARDED])
 def test_each_system_trains_a_causal_model(tmp_path, name, lora):
     save_tiny_lm(tmp_path)
-    (triples, words), hardware = chatter(16), choose_hardware(GPU, "auto")
+    (triples, words), hardware = chatter(16), claim_hardware(GPU, "auto")
     networks = {role: start(tmp_path, role, lora, hardware).network for role in COLUMNS}
     trainer = game(name, triples, words, networks, hardware=hardware, updates=3, batch=8)
     curves = trainer.train(name, triples, Checkpoint(tmp_path / "run.pt", 0))
@@ -80,7 +94,7 @@ def test_the_papers_largest_batch_fits_in_12_gb():
         ids = torch.randint(5, size, (256 * length,)).numpy()
         getattr(triples, column).__init__(ids, torch.full((256,), length).numpy())
     networks = {role: network(size, **shape) for role in ("generator", "forward", "backward")}
-    hardware = choose_hardware("cuda", "auto")
+    hardware = claim_hardware("cuda", "auto")
     trainer = game("posterior_gan", triples, words, networks, hardware=hardware, batch=256)
     torch.cuda.reset_peak_memory_stats()
     trainer.generator_step(5)

@@ -11,7 +11,7 @@ from imports import ROOT
 from projects import set_params
 
 from posterior_gan.common.errors import UserError
-from posterior_gan.common.hub import PINNED, fetch_model
+from posterior_gan.common.hub import PINNED, fetch_model, is_available
 
 
 @pytest.fixture
@@ -29,11 +29,13 @@ def hub(tmp_path, monkeypatch):
             state.fetched.append((name, revision))
             folder.mkdir(parents=True)
             (folder / state.weights).touch()
+            (folder / "tokenizer.json").touch()
         return str(folder)
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("POSTERIOR_GAN_DOWNLOADS", str(tmp_path / "downloads"))
     monkeypatch.setattr("huggingface_hub.snapshot_download", snapshot_download)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hf_home"))
     return state
 
 
@@ -42,6 +44,16 @@ def test_a_model_is_fetched_once_at_its_pinned_revision_unless_another_is_given(
     assert fetch_model(name) == fetch_model(name) != fetch_model(name, "v2")
     assert hub.fetched == [(name, pinned), (name, "v2")]
     assert fetch_model(name).is_relative_to(tmp_path / "downloads")
+
+
+def test_hugging_faces_own_cache_is_used_unless_the_copy_is_to_be_carried(hub, monkeypatch):
+    with monkeypatch.context() as unset:
+        unset.delenv("POSTERIOR_GAN_DOWNLOADS")
+        usual = fetch_model("some/model")
+    assert usual.is_relative_to(Path.cwd() / "hf_home")
+    assert (fetch_model("some/model"), len(hub.fetched)) == (usual, 1)
+    assert is_available("some/model")
+    assert fetch_model("some/model", portable=True).is_relative_to(Path.cwd() / "downloads")
 
 
 def test_a_folder_is_found_from_a_queued_experiment_and_never_fetched(hub, tmp_path, monkeypatch):

@@ -57,6 +57,15 @@ def test_an_address_is_hidden_however_it_was_typed(address):
         "4111,1111,1111,1111",
         "4111 1111 1111 1111 12/2027",
         "2024 2025 2026 2027",
+        "555.1234",
+        "555 - 1234",
+        "555 - 123.4567",
+        "91 234.567",
+        "51.507351",
+        "20-20-20",
+        "1111-1111",
+        "2368-1644",
+        "2008, 4111, 2010, 2011",
     ],
 )
 def test_a_long_number_is_hidden(number):
@@ -80,6 +89,12 @@ def test_a_long_number_is_hidden(number):
         "room 007 costs 12.50 in 2024",
         "thanks @jane.doe, see you @ work, net of tax",
         "look at example.com",
+        "There are 473.176 milliliters, and pi is 3.14159265",
+        "so 14.5 - 5.89 = 8.61, or 337 - 247.24, or (97.5 - 112) ÷ 45",
+        "1000 - 255 = 745 and 500 x 501 = 250500",
+        "the 20-20-20 rule, a 10-10-10 fertilizer",
+        "the Ming (1368–1644 AD), the Tang (618-907 CE) and Bach (1685-1750)",
+        "in 2008, 2009, 2010, 2011 and 2012",
     ],
 )
 def test_dates_times_and_amounts_stay(text):
@@ -93,6 +108,8 @@ def test_dates_times_and_amounts_stay(text):
         ("jane@example.com으로 보내세요", "[email]으로 보내세요"),
         ("see ?u=jane%40example.com&a=1", "see ?u=[email]&a=1"),
         ("$4111111111111111 on 2024-03-15", "$[number] on 2024-03-15"),
+        ("4111 - 1111 - 1111 - 1111 = 2 charges", "[number] = 2 charges"),
+        ("phone = 5551234", "phone = [number]"),
         ("call 555 123 4567 days or nights", "call [number] days or nights"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given
@@ -16,6 +17,7 @@ from posterior_gan.adversarial.rewards import posterior_plus as plus
 from posterior_gan.adversarial.rewards.classifier import random_prefix_lengths
 from posterior_gan.networks.lstm.classifier import cross_entropy
 from posterior_gan.networks.rows import ended
+from posterior_gan.text.encoded import Sequences
 from posterior_gan.text.vocabulary import END, PAD, TURN
 
 CHOSEN = tensor([[True, True], [True, False]])
@@ -89,17 +91,28 @@ def test_the_end_marker_is_no_echo_of_the_query():
     assert found.tolist() == [[0.5, 2]]
 
 
-def test_copied_bigrams_are_counted_within_a_turn():
+def test_copied_runs_are_counted_within_a_turn():
     words = tensor([[5, 6, 7, 8, END], [6, 5, END, PAD, PAD], [8, END, PAD, PAD, PAD]])
-    found = maths.copied_share(words, tensor([[5, 6, 7, TURN, 8, END]]))
-    assert found.tolist() == pytest.approx([2 / 3, 0, 0])
+    found = maths.copied_runs(words, tensor([[5, 6, 7, TURN, 8, END]]), 9)
+    assert found.tolist() == [[1, 2, 3, 1, 0], [1, 1, 0, 0, 0], [1, 0, 0, 0, 0]]
+
+
+def test_prose_may_repeat_a_phrase_that_a_line_may_not_and_no_sample_gains_by_length():
+    prose = [word for at in range(50) for word in (5, 6, 10 + at)]  # "of the" fifty times.
+    rows = [prose, prose[:9], [*prose[:120], *prose[:30]], prose[:9], prose[:9], prose[:40]]
+    words = torch.from_numpy(Sequences.of([*row, END] for row in rows).padded(np.arange(6)))
+    run, most = maths.repeat_lengths(words, group=2)
+    assert run[:, 0].tolist() == [8, 8, 8, 8, 2, 2]
+    loops = (maths.repeated_runs(words, most) >= run).any(1)
+    assert loops.tolist() == [False, False, True, False, True, True]
+    assert maths.first_uses(words)[2, 120:150].sum() == 10  # All but "of the".
 
 
 @given(*[st.lists(st.sampled_from([TURN, 5, 6]), min_size=1, max_size=9)] * 2, st.integers(1, 4))
 def test_a_copied_run_is_a_slice_of_one_turn_of_the_query(words, query, size):
     slices = [query[at : at + size] for at in range(len(query) - size + 1)]
     runs = [words[: end + 1][-size:] for end in range(len(words))]
-    found = maths.copied_runs(tensor([words]), tensor([query]), size)
+    found = maths.copied_runs(tensor([words]), tensor([query]), size) >= size
     assert found[0].tolist() == [run in slices and TURN not in run for run in runs]
 
 
@@ -170,7 +183,7 @@ def test_plus_pays_a_response_for_its_evidence_and_each_word_for_its_own(monkeyp
 @given(st.lists(st.integers(5, 7), max_size=8), st.integers(0, 3))
 def test_repeated_bigrams_are_found_and_padding_is_none(words, padding):
     pairs = list(zip([None, *words], [*words, END], strict=True))
-    found = maths.repeated_bigrams(tensor([[*words, END, *[PAD] * padding]]))
+    found = maths.repeated_runs(tensor([[*words, END, *[PAD] * padding]]), 2) >= 2
     expected = [pair in pairs[:place] for place, pair in enumerate(pairs)]
     assert found[0].tolist() == expected + [False] * padding
 

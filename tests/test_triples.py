@@ -59,6 +59,7 @@ def test_tokens_read_back_as_typed(text):
     [
         ("Say , Jim , how about it ?", "Say, Jim, how about it?"),
         ("Good.Let ’ s go at six o ’ clock , ma ’ am .", "Good. Let's go at six o'clock, ma'am."),
+        ("I ’ Ve got it . I ’ M sure . DON'T .", "I've got it. I'm sure. DON'T."),
         ("I do n't know ( yet ) . It is $ 5.50 .", "I don't know (yet). It is $5.50."),
     ],
 )
@@ -203,7 +204,14 @@ def test_the_papers_split_leaks_and_says_so():
     )
     assert counts["leaks"]["test"]["dialogue"] > 0.8
     assert "test leaks" in division.describe()
-    assert "proportions are kept" in division.describe()
+    assert "each split is smaller" in division.describe()
+
+
+def test_a_small_corpus_holds_out_a_fifth_for_each_split_until_that_is_enough():
+    sizes = Sizes(vocabulary=99, train=180_000, valid=10_000, test=10_000)
+    for dialogues, least in ((30, 15), (300, 100)):
+        counts = split(corpus(dialogues), sizes=sizes).counts["triples"]
+        assert least <= counts["valid"] < least + 7 > counts["test"] >= least
 
 
 def test_sizes_are_limits_and_nothing_goes_uncounted():

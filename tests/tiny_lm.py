@@ -60,10 +60,10 @@ def save_tiny_lm(folder, template="none", kind="llama", text=(), **shape):
     return folder
 
 
-def start(folder, role="generator", lora=None, hardware=CPU, trains=True, **card):
+def start(folder, role="generator", lora=None, hardware=CPU, trains=True, train=None, **card):
     """The model as the `pretrain` stage begins with it."""
     shape = changed(PARAMS.lm.model, name=str(folder), revision=None, lora=lora)
     usual = Card.of(changed(PARAMS, preset="lm"), role, "")
     limits = {"max_query": 64, "max_response": 12, "max_future": 32, "shape": shape}
     generator = None if role == "generator" else folder
-    return TrainedModel.new(changed(usual, **limits | card), hardware, generator, trains)
+    return TrainedModel.new(changed(usual, **limits | card), hardware, generator, trains, train)

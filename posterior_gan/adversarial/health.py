@@ -10,7 +10,7 @@ from posterior_gan.networks.protocol import Network
 from posterior_gan.params.schema import Adversarial
 from posterior_gan.text.encoded import EncodedTriples
 from posterior_gan.text.vocabulary import END, PAD
-from posterior_gan.training.batches import fixed_batches
+from posterior_gan.training.batches import batch_size, fixed_batches
 from posterior_gan.training.curves import Curves
 from posterior_gan.training.likelihood import perplexity
 
@@ -31,8 +31,9 @@ def measure(generator: Network, valid: EncodedTriples, triples: int) -> dict[str
     """Validation perplexity, and the distinct bigrams in greedy responses to fixed queries."""
     limit = int(valid.response.lengths.max())
     bigrams: set[tuple[int, int]] = set()
-    for batch in fixed_batches(valid, min(triples, _QUERIES), "query", generator.device):
-        for ids in greedy(generator, batch.query, limit).tolist():
+    size = batch_size(valid, 128, generator.tokens_at_once)
+    for batch in fixed_batches(valid, min(triples, _QUERIES), "prompt", generator.device, size):
+        for ids in greedy(generator, batch.prompt, limit).tolist():
             bigrams.update(pairwise(word for word in ids if word not in (PAD, END)))
     return {
         "valid_perplexity": perplexity(generator, "generator", valid, triples),

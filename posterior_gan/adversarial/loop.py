@@ -8,16 +8,16 @@ from posterior_gan.adversarial.maths import unit_spread
 from posterior_gan.adversarial.reward import Reward, Rewarded, Sample, Trained
 from posterior_gan.networks import decoding
 from posterior_gan.networks.protocol import Network
-from posterior_gan.networks.rows import nll
+from posterior_gan.networks.rows import USUAL_REPLY, nll
 from posterior_gan.params.schema import Adversarial
 from posterior_gan.text.encoded import EncodedTriples
 from posterior_gan.text.vocabulary import UNKNOWN
-from posterior_gan.training.batches import Batch, Batches, derive_seed, seed_torch
+from posterior_gan.training.batches import Batch, Batches, batch_size, derive_seed, seed_torch
 from posterior_gan.training.checkpoints import Checkpoint, resumable_steps
 from posterior_gan.training.curves import Curves
 from posterior_gan.training.distributed import batch_mean, batch_share, total
 from posterior_gan.training.learner import Learner, Measures
-from posterior_gan.training.likelihood import learning_rate, usual_words
+from posterior_gan.training.likelihood import learning_rate, tokens_per_batch
 
 
 class AdversarialTrainer:
@@ -38,18 +38,19 @@ class AdversarialTrainer:
         self.limit = int(train.response.lengths.max())
         self.mean_length = float(train.response.lengths.mean()) - 1  # Less END.
 
-        def batches(use: str, size: int) -> Batches:
+        def batches(use: str, size: int, samples: int = 1) -> Batches:
+            size = batch_size(train, size, settings.batch_tokens, samples)
             seeded, need_future = derive_seed(seed, use), use != "teacher"
             return Batches(
-                train, size, "query", seeded, generator.device, need_future, settings.cut_share
+                train, size, "prompt", seeded, generator.device, need_future, settings.cut_share
             )
 
         supervised = settings.supervised_batch or settings.batch
         samples = system.samples if isinstance(system, Rewarded) else 1
         self.teacher_batches = batches("teacher", supervised)
-        self.policy_batches = batches("policy", max(settings.batch // samples, 1))
+        self.policy_batches = batches("policy", settings.batch // samples, samples)
         self.discriminator_batches = batches("discriminator", supervised)
-        self.teacher_words = usual_words(self.teacher_batches, "response")
+        self.teacher_words = tokens_per_batch(self.teacher_batches, "response")
 
     def train(
         self, name: str, valid: EncodedTriples, checkpoint: Checkpoint | None = None
@@ -100,8 +101,10 @@ class AdversarialTrainer:
     def sample(self, batch: Batch, samples: int, given: int) -> Sample:
         """Draw `samples` responses a query, each starting with `given` words of the true one."""
         assert self.reward
-        memory = self.generator.encode(batch.query)
-        noise = torch.rand(len(batch.rows) * samples, self.limit, device=batch.device)
+        memory = self.generator.encode(batch.prompt)
+        # A sample that runs on should not cost as much as the corpus's longest answer.
+        limit = min(self.limit, max(2 * batch.response.shape[1], USUAL_REPLY))
+        noise = torch.rand(len(batch.rows) * samples, limit, device=batch.device)
         prefix = batch.response[:, :given].repeat_interleave(samples, 0)
         temperature = self.reward.settings.temperature
         words = decoding.sample(self.generator, memory, noise, temperature, prefix)
@@ -118,7 +121,7 @@ class AdversarialTrainer:
             teacher = torch.zeros((), device=batch.device)
             with self.generator.autocast():  # Around both passes, so that weights are cast once.
                 if taught:
-                    surprises = nll(self.generator, batch.query, batch.response, dropout=True)
+                    surprises = nll(self.generator, batch.prompt, batch.response, dropout=True)
                     teacher = (weights * surprises).sum() / self.teacher_words
                     measures["teacher_loss"] = total(teacher)
                 if sample:

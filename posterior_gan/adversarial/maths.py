@@ -1,14 +1,18 @@
 """The arithmetic of rewards, as pure functions."""
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from posterior_gan.text.limits import repeat_length
 from posterior_gan.text.vocabulary import MARKERS, PAD
 from posterior_gan.training.distributed import batch_mean
 
 # Differences below this are rounding, and must not be scaled up into a signal.
 _LEAST_SPREAD = 1e-3
+_RECENT = 40  # Tokens. Prose comes back to its subject, and earns for that again.
 
 
 def row_means(values: Tensor, mask: Tensor) -> Tensor:
@@ -48,14 +52,26 @@ def centre_within(values: Tensor, mask: Tensor, group: int) -> Tensor:
 
 
 def first_uses(words: Tensor) -> Tensor:
-    """Where a word has not come earlier in its row: [rows, words] -> the same, false at padding."""
-    return ~(words[:, :, None] == words[:, None]).tril(-1).any(2) & (words != PAD)
+    """Where a word is not among the 40 before it: [rows, words] -> the same, false at padding."""
+    same = (words[:, :, None] == words[:, None]).tril(-1).triu(-_RECENT)
+    return ~same.any(2) & (words != PAD)
 
 
-def repeated_bigrams(words: Tensor) -> Tensor:
-    """Where a word ends a bigram that came earlier in its row: [rows, words] -> the same."""
+def repeat_lengths(words: Tensor, group: int) -> tuple[Tensor, int]:
+    """The run that counts as repeating in each row, [rows, 1], and the most that it can be.
+
+    It follows the longest of each `group` of rows, so that no row gains by being longer.
+    """
+    table = [repeat_length(length - 1) for length in range(words.shape[1] + 1)]  # Less END.
+    longest = (words != PAD).sum(1).view(-1, group).amax(1).repeat_interleave(group)
+    steps = (longest > at for at, pair in enumerate(pairwise(table)) for _ in range(*pair))
+    return sum(steps, torch.full_like(longest, table[0]))[:, None], table[-1]
+
+
+def repeated_runs(words: Tensor, most: int) -> Tensor:
+    """The run that each word ends and its row had earlier, up to `most` long: -> [rows, words]."""
     same = (words[:, :, None] == words[:, None]) & (words != PAD)[:, None]
-    return functional.pad((same[:, :-1, :-1] & same[:, 1:, 1:]).tril(-1).any(2), (1, 0))
+    return _run_lengths(same.tril(-1), most)
 
 
 def in_query(words: Tensor, query: Tensor) -> Tensor:
@@ -67,14 +83,15 @@ def in_query(words: Tensor, query: Tensor) -> Tensor:
     return (words[:, :, None] == query[:, None]) & (words >= len(MARKERS))[:, :, None]
 
 
-def copied_runs(words: Tensor, query: Tensor, size: int) -> Tensor:
-    """Where a token ends a run of `size` that its query has: -> [rows, tokens]."""
-    runs = same = in_query(words, query)
-    for _ in range(size - 1):
+def copied_runs(words: Tensor, query: Tensor, most: int) -> Tensor:
+    """The run that each token ends and its query has, up to `most` long: -> [rows, tokens]."""
+    return _run_lengths(in_query(words, query), most)
+
+
+def _run_lengths(same: Tensor, most: int) -> Tensor:
+    """The longest diagonal of matches that ends in each row: [rows, a, b] -> [rows, a]."""
+    runs, lengths = same, same.any(2).long()
+    for _ in range(most - 1):
         runs = same & functional.pad(runs[:, :-1, :-1], (1, 0, 1, 0))
-    return runs.any(2)
-
-
-def copied_share(words: Tensor, query: Tensor) -> Tensor:
-    """The share of each row's bigrams that its query has: -> [rows]."""
-    return row_means(copied_runs(words, query, 2)[:, 1:].float(), words[:, 1:] >= len(MARKERS))
+        lengths += runs.any(2)
+    return lengths

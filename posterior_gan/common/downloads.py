@@ -4,7 +4,7 @@ import os
 import time
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -44,6 +44,16 @@ def downloads_folder() -> Path:
     folder = Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("posterior-gan")
     # A queued experiment runs elsewhere; a relative path still means the project's folder.
     return Path(os.environ.get("DVC_ROOT", ".")).absolute() / folder
+
+
+def is_available(member: Member) -> bool:
+    """Whether `open_member` is likely to succeed. Nothing is downloaded."""
+    names = (Path(member.path).name, member.archive.name)
+    if any((downloads_folder() / name).is_file() for name in names):
+        return True
+    with suppress(requests.RequestException):
+        return requests.head(member.archive.url, allow_redirects=True, timeout=10).ok
+    return False
 
 
 @contextmanager

@@ -1,7 +1,9 @@
-"""Pretrained models from Hugging Face, kept among the downloads."""
+"""Pretrained models from Hugging Face, kept in its usual cache or among the downloads."""
 
 import errno
 import os
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from posterior_gan.common.errors import UserError
@@ -26,11 +28,18 @@ def local_model(name: str) -> Path | None:
     return folder if folder.is_dir() else None
 
 
-def fetch_model(name: str, revision: str | None = None) -> Path:
-    """The model's folder. `name` is on Hugging Face, or is a folder already."""
+def fetch_model(name: str, revision: str | None = None, portable: bool = False) -> Path:
+    """The model's folder. `name` is on Hugging Face, or is a folder already.
+
+    A `portable` one is in the downloads folder, even if Hugging Face's own cache has it.
+    """
     if folder := local_model(name):
         return folder
-    folder = _download(name, revision or PINNED.get(name))
+    revision = revision or PINNED.get(name)
+    ours, usual = _caches()
+    cache = ours if portable or os.environ.get("POSTERIOR_GAN_DOWNLOADS") else usual
+    folder = _cached(name, revision, [ours] if portable else [ours, usual])
+    folder = folder or _download(name, revision, cache)
     if not any(folder.rglob("*.safetensors")):
         raise UserError(
             f"{name} has no safetensors weights, and a pickle could run code. If you trust it, "
@@ -39,30 +48,59 @@ def fetch_model(name: str, revision: str | None = None) -> Path:
     return folder
 
 
-def _download(name: str, revision: str | None) -> Path:
-    from huggingface_hub import errors, snapshot_download
+def is_available(name: str) -> bool:
+    """Whether `fetch_model` is likely to succeed. Nothing is downloaded."""
+    revision = PINNED.get(name)
+    if local_model(name) or _cached(name, revision, _caches()):
+        return True
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
+
+    with suppress(Exception):  # The hub's client raises many kinds when the network fails.
+        return bool(get_hf_file_metadata(hf_hub_url(name, "config.json", revision=revision)))
+    return False
+
+
+def _caches() -> tuple[Path, Path]:
+    """Ours, and Hugging Face's own, which HF_HOME moves."""
+    from huggingface_hub import constants
 
     from posterior_gan.common.downloads import downloads_folder
 
-    cache = downloads_folder() / "models"
+    return downloads_folder() / "models", Path(constants.HF_HUB_CACHE)
 
-    def snapshot(offline: bool) -> Path:
-        found = snapshot_download(
-            name,
-            revision=revision,
-            cache_dir=cache,
-            allow_patterns=_FILES,
-            ignore_patterns=_OTHER_RUNTIMES,
-            local_files_only=offline,
-        )
-        return Path(found)
+
+def _cached(name: str, revision: str | None, caches: Sequence[Path]) -> Path | None:
+    from huggingface_hub import errors
+
+    for cache in caches:
+        with suppress(errors.LocalEntryNotFoundError, errors.HFValidationError):
+            folder = _snapshot(name, revision, cache, offline=True)
+            # Another program may have fetched only the tokeniser, or only the weights.
+            if any(folder.rglob("*.safetensors")) and any(folder.glob("tokenizer*")):
+                return folder
+    return None
+
+
+def _snapshot(name: str, revision: str | None, cache: Path, offline: bool) -> Path:
+    from huggingface_hub import snapshot_download
+
+    found = snapshot_download(
+        name,
+        revision=revision,
+        cache_dir=cache,
+        allow_patterns=_FILES,
+        ignore_patterns=_OTHER_RUNTIMES,
+        local_files_only=offline,
+    )
+    return Path(found)
+
+
+def _download(name: str, revision: str | None, cache: Path) -> Path:
+    from huggingface_hub import errors
 
     try:
-        try:
-            return snapshot(offline=True)
-        except errors.LocalEntryNotFoundError:
-            say(f"Fetching {name} from Hugging Face")
-            return snapshot(offline=False)
+        say(f"Fetching {name} from Hugging Face")
+        return _snapshot(name, revision, cache, offline=False)
     except errors.GatedRepoError as error:
         raise UserError(
             f"{name} is gated. Accept its terms at https://huggingface.co/{name}, "
@@ -84,5 +122,5 @@ def _download(name: str, revision: str | None) -> Path:
         raise UserError(
             f"{name} is not a folder, and could not be fetched from https://huggingface.co "
             f"({type(error).__name__}). Check the name, or run `posterior-gan fetch` where there "
-            f"is a network and copy {cache} here."
+            f"is a network and copy its folder to {_caches()[0].parent}."
         ) from error

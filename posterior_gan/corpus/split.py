@@ -17,6 +17,7 @@ from posterior_gan.text.triples import Triple
 
 _HELD_OUT = ("test", "valid")
 _LARGEST_GROUP = 50
+_ENOUGH_HELD_OUT = 100  # Triples. A small corpus gives each split that many, or else a fifth.
 _key = lru_cache(maxsize=2**12)(normalised)  # Neighbouring triples share most of their turns.
 
 Splits = dict[str, list[Triple]]
@@ -33,7 +34,7 @@ class Division:
             ", ".join(f"{size} {name}" for name, size in counts["triples"].items()) + " triples"
         ]
         if counts["share_of_preset_sizes"] < 1:
-            lines.append("That is fewer than the preset's sizes, so their proportions are kept.")
+            lines.append("That is fewer than the preset's sizes, so each split is smaller.")
         if counts["closing_turns"]:
             lines.append(f"{counts['closing_turns']} of train's are closing turns, with no future.")
         lines += [
@@ -69,9 +70,10 @@ def divide(found: CutCorpus, split_by: str, sizes: Sizes, seed: int) -> Division
         raise UserError(_too_small(found, f"they come from {len(groups)} unrelated one(s)"))
     random.Random(seed).shuffle(groups)
 
+    least = min(_ENOUGH_HELD_OUT, found.triples // 5) if split_by == "dialogue" else 0
     splits = {}
     for name in _HELD_OUT:
-        taken, groups = _take(groups, max(1, round(limits[name] * scale)))
+        taken, groups = _take(groups, max(1, round(limits[name] * scale), min(least, limits[name])))
         splits[name] = _with_future(taken)
         dropped[f"closing turns of {name} dialogues"] = len(taken) - len(splits[name])
     groups += closings

@@ -25,7 +25,7 @@ class Card(BaseModel):
     game_seed: int = 0
     shape: Lstm | Causal
     tokeniser: Tokens
-    max_query: int
+    max_query: int  # This and the next are 0 until they are set from the corpus.
     max_response: int
     max_future: int
     hardware: str
@@ -41,8 +41,8 @@ class Card(BaseModel):
             seed=params.seed,
             shape=params.chosen.model,
             tokeniser=params.tokens,
-            max_query=triples.max_query,
-            max_response=triples.max_response,
+            max_query=triples.max_query or 0,
+            max_response=triples.max_response or 0,
             max_future=triples.max_future,
             hardware=hardware,
         )

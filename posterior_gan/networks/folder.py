@@ -30,14 +30,33 @@ class TrainedModel:
         return replace(self, card=self.card.model_copy(update=card))
 
     def save(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        self.card.save(folder, _kind(self.card).save(self.network, self.codec, self.card, folder))
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            files = _kind(self.card).save(self.network, self.codec, self.card, folder)
+            self.card.save(folder, files)
+        except Exception as error:
+            # safetensors and tokenizers give the system's errors types of their own.
+            if not (isinstance(error, OSError) or "os error" in str(error)):
+                raise
+            raise UserError(
+                f"Cannot write {folder}: {getattr(error, 'strerror', None) or error}. Put that "
+                "right and run again: training goes on from the last checkpoint."
+            ) from error
 
     @classmethod
-    def new(cls, card: Card, hardware: Hardware, generator: Path | None, trains: bool) -> Self:
-        """A model to pretrain, which starts from the `generator` in that folder if one is given."""
-        network, codec = _kind(card).new(card, hardware, generator, trains)
-        return cls(network, codec, card)
+    def new(
+        cls,
+        card: Card,
+        hardware: Hardware,
+        generator: Path | None,
+        trains: bool,
+        train: Path | None = None,
+    ) -> Self:
+        """A model to pretrain, which starts from the `generator` in that folder if one is given.
+
+        Limits that the card leaves open are the generator's, or follow the triples in `train`.
+        """
+        return cls(*_kind(card).new(card, hardware, generator, trains, train))
 
     @classmethod
     def load(cls, folder: Path, hardware: Hardware = CPU, trains: bool = False) -> Self:

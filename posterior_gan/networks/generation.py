@@ -10,23 +10,31 @@ from posterior_gan.common.progress import bar
 from posterior_gan.networks import decoding
 from posterior_gan.networks.folder import TrainedModel
 from posterior_gan.networks.protocol import Network
-from posterior_gan.networks.rows import by_length, nll, to_tensor
+from posterior_gan.networks.rows import USUAL_REPLY, by_length, nll, to_tensor
 from posterior_gan.params.schema import Decoding
 from posterior_gan.text.encoded import Sequences
 
 
-@torch.no_grad()
 def respond(model: TrainedModel, prompts: Sequences, settings: Decoding, seed: int) -> list[str]:
     """A response to each prompt, as text, in the prompts' order."""
+    return list(map(model.codec.decode, respond_in_ids(model, prompts, settings, seed)))
+
+
+@torch.no_grad()
+def respond_in_ids(
+    model: TrainedModel, prompts: Sequences, settings: Decoding, seed: int
+) -> list[list[int]]:
+    """A response that ran to the limit has no END."""
     generator, noise = model.network, _noise(model, len(prompts), seed)
     copies = settings.beam if settings.method == "beam" else 1
-    responses = [""] * len(prompts)
+    responses: list[list[int]] = [[]] * len(prompts)
+    lengths = prompts.lengths + min(noise.shape[1], USUAL_REPLY)
     with bar(total=len(prompts), desc="generate", unit="reply", delay=5) as progress:
-        for rows in by_length(prompts.lengths + noise.shape[1], generator, copies):
+        for rows in by_length(lengths, generator, copies):
             memory = generator.encode(to_tensor(prompts, rows, generator.device))
             said = decoding.decode(generator, memory, noise[rows].to(generator.device), settings)
             for row, ids in zip(rows, said.tolist(), strict=True):
-                responses[row] = model.codec.decode(ids)
+                responses[row] = ids
             progress.update(len(rows))
     return responses
 

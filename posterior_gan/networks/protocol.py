@@ -2,12 +2,15 @@
 
 Every model's ids begin with the markers of text/vocabulary.py, and its own tokens follow. A row
 is tokens, with TURN between turns, then END, then PAD. A row that was cut inside a turn has no END.
+
+A pretrained model's rows have two more forms. A prompt begins with START, and is in the model's
+chat template already. In a target, the ids of a turn that is read but not learnt are negative.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import torch
 from torch import Tensor, nn
@@ -16,8 +19,16 @@ from posterior_gan.networks.hardware import Hardware
 from posterior_gan.text.encoded import EncodedTriples, Sequences
 
 Role = Literal["generator", "forward", "backward"]
-# A prompt is a query that is to be answered, of which a model may read more than it trains on.
+# A query is the last three turns. A prompt is all that the model reads of a conversation.
 Part = Literal["prompt", "query", "response", "future"]
+
+
+class Cuts(NamedTuple):
+    """How many of a split's responses, and of their prompts, are longer than a model takes."""
+
+    responses: int
+    cut_responses: int
+    cut_prompts: int
 
 
 class Codec(ABC):
@@ -37,12 +48,16 @@ class Codec(ABC):
     def read(self, path: Path, part: Part) -> Sequences:
         """`encode` for a whole file of triples."""
 
+    @abstractmethod
+    def cuts(self, path: Path) -> Cuts:
+        """In this model's own tokens."""
+
     def read_triples(self, path: Path) -> EncodedTriples:
         query, response = self.read(path, "query"), self.read(path, "response")
         return EncodedTriples.read(path, query, response, self.read(path, "future"))
 
     def read_examples(self, path: Path) -> EncodedTriples:
-        """What the generator is pretrained on: each `response` given its `query`."""
+        """What the generator is pretrained on: each `response` given its `prompt`."""
         return self.read_triples(path)
 
 

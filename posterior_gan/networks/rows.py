@@ -12,6 +12,7 @@ from posterior_gan.networks.protocol import Network
 from posterior_gan.text.encoded import Sequences
 from posterior_gan.text.vocabulary import END, PAD
 
+USUAL_REPLY = 64  # Tokens to allow for a reply that is yet to be written, whatever its limit.
 _ROWS_AT_ONCE = 256
 
 

@@ -30,6 +30,12 @@ class Sequences:
         """Whether each row, none of them empty, has its END."""
         return self.ids[self._starts + self.lengths - 1] == END
 
+    @property
+    def learnt(self) -> np.ndarray:
+        """How many of each row's ids are to be learnt. A negative id is only read."""
+        counts = np.append(0, (self.ids > PAD).cumsum())
+        return counts[self._starts + self.lengths] - counts[self._starts]
+
     def padded(self, rows: np.ndarray) -> np.ndarray:
         """[rows] -> [rows, longest of them]"""
         lengths = self.lengths[rows, None]
@@ -39,7 +45,7 @@ class Sequences:
 
     def subset(self, rows: np.ndarray) -> "Sequences":
         ids = self.padded(rows)
-        return Sequences(ids[ids != PAD], self.lengths[rows])
+        return Sequences(ids[ids != PAD], (ids != PAD).sum(1))
 
     @classmethod
     def of(cls, rows: Iterable[Sequence[int]]) -> Self:
@@ -55,6 +61,11 @@ class EncodedTriples:
     response: Sequences
     future: Sequences  # Empty after a closing turn.
     text: Callable[[str], pa.ChunkedArray] | None = None  # Each of those three, as written.
+    prompts: Sequences | None = None  # Where the generator reads more than the query.
+
+    @property
+    def prompt(self) -> Sequences:
+        return self.prompts or self.query
 
     def __len__(self) -> int:
         return len(self.dialogue)

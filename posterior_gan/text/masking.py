@@ -1,4 +1,4 @@
-"""Hide e-mail addresses and long numbers, and keep dates, times and prices."""
+"""Hide e-mail addresses and long numbers, and keep dates, times, prices and arithmetic."""
 
 import re
 
@@ -52,16 +52,29 @@ _UNIT = (
     r"|(?:business |working )?day|week|month|year|hour|minute|second|people|word|unit)s?\b)"
 )
 _ROUND = r"[1-9]\d0|[1-9]\d?[05]0"
+# 555.1234 may be a telephone number, and 51.507351 is where somebody lives.
+_DECIMAL = r"(?:\d\.\d{1,9}|[1-9]\d\.\d{1,4}|[1-9]\d{2,5}\.\d{1,3})"
+_OPERAND = rf"(?:{_DECIMAL}|\d{{1,6}})"
+_MINUS = rf" [{_DASH}] "
+_SUM = rf"{_OPERAND}(?:\)?(?: ?[+×x*÷/] ?|{_MINUS})\(?{_OPERAND}){{1,2}}"
+_ANY_YEAR = r"(?:1\d|20)\d\d"
+_RATIO_OF = r"(?:rule|ratio|fertili[sz]er|npk|formula|blend|mix|method|technique|split|budget)"
 _HARMLESS = re.compile(
     rf"(?<!\d)(?<!\d[{_JOINER}])(?:"
     + "|".join(
         (
+            rf"(?<!\d{_MINUS}){_SUM}\)? ?[=≈] ?[{_DASH}]?(?:{_DECIMAL}|\d{{1,9}})",
+            rf"{_DECIMAL}{_MINUS}{_OPERAND}|{_OPERAND}{_MINUS}{_DECIMAL}",
             rf"(?:{_DATE})(?:{_TO}(?:{_DATE}))?",
             rf"{_CLOCK}(?:{_TO}{_CLOCK})?",
             rf"{_CURRENCY} ?{_AMOUNT}(?:{_TO}{_AMOUNT})?",
             rf"(?:{_AMOUNT}|\d{{1,4}}{_TO}\d{{1,4}})(?= ?{_UNIT})",
             r"\d{1,6}\.\d\d|[1-9]\d{0,2}(?:[.\s]000){1,2}",
             rf"(?:{_ROUND}){_TO}(?:{_ROUND})",
+            rf"(?!(?P<year>\d{{4}}){_TO}(?P=year)){_ANY_YEAR}{_TO}{_ANY_YEAR}",
+            rf"\d{{1,4}}{_TO}\d{{1,4}}(?= ?(?:ad|bce?|ce)\b)|{_ANY_YEAR}(?:, {_ANY_YEAR})+",
+            rf"\d\d?(?:[{_DASH}/]\d\d?){{2}}(?= {_RATIO_OF})",
+            rf"(?<!\d ){_DECIMAL}(?! \d)",
             r"\d{1,3}\. \d{1,3}(?! ?\.? ?\d)",  # One sentence ends and the next begins.
         )
     )
@@ -79,7 +92,7 @@ def mask(text: str) -> str:
 
 
 def _unless_harmless(number: re.Match[str]) -> str:
-    """A run of digits stays if it is dates, times and amounts, beside at most a short number."""
+    """A run of digits stays if it is all of those kinds, beside at most a short number."""
     start, end = number.span()
     others = {start + at for at, each in enumerate(number[0]) if each.isdecimal()}
     for harmless in _HARMLESS.finditer(number.string, max(start - _CONTEXT, 0), end + _CONTEXT):

@@ -15,6 +15,7 @@ _SENTENCE_START = re.compile(r"""(?:^|(?<!\.)[.!?] )["(¿¡]?\w""")
 _LOOSE_APOSTROPHE = re.compile(
     r"(?<=\w) ?['’] ?(?=(?:s|t|m|d|ll|ve|re|clock)\b(?!['-]))|(?<=\b[Mm]a) ?['’] ?(?=am\b)"
 )
+_CAPITAL_CLITIC = re.compile(r"(?<=\w) ?[’'] (Ve|Re|Ll|[MSTD])\b(?!['-])")
 _GLUED = re.compile(r"(?<=[a-z]{2}[.?!])(?=[A-Z](?:[a-z' ]|$))")
 
 
@@ -26,7 +27,8 @@ def readable(turn: str, language: str) -> str:
 
 def respaced(turn: str) -> str:
     """An English turn that its corpus published half tokenised, spaced as it was typed."""
-    text = _CLITIC.sub(r"\1", _LOOSE_APOSTROPHE.sub("'", " ".join(turn.split())))
+    text = _CAPITAL_CLITIC.sub(lambda clitic: f"'{clitic[1].lower()}", " ".join(turn.split()))
+    text = _CLITIC.sub(r"\1", _LOOSE_APOSTROPHE.sub("'", text))
     return _GLUED.sub(" ", _joined(text))
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from posterior_gan.text.conversation import SYSTEM, Conversation, Message, Prompt
+from posterior_gan.text.conversation import ASSISTANT, SYSTEM, Conversation, Message, Prompt
 
 
 class Triple(NamedTuple):
@@ -75,6 +75,11 @@ def read_conversations(path: Path) -> dict[int, Conversation]:
         if role != SYSTEM:
             found[number].messages.append(Message(content, role, speaker, learn))
     return found
+
+
+def has_assistant(path: Path) -> bool:
+    """Whether some of the triples' conversations teach one side alone."""
+    return any(role == ASSISTANT for (role,) in _read(messages_file(path), ("role",)))
 
 
 def read_places(path: Path) -> list[tuple[Conversation, int]]:

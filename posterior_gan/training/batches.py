@@ -38,6 +38,12 @@ class Batch:
         self.triples, self.rows, self.others, self.device = triples, rows, others, device
 
     @cached_property
+    def prompt(self) -> Tensor:
+        """What the generator reads: the query, or the system prompt and the whole conversation."""
+        prompts = self.triples.prompts
+        return to_tensor(prompts, self.rows, self.device) if prompts else self.query
+
+    @cached_property
     def query(self) -> Tensor:
         return to_tensor(self.triples.query, self.rows, self.device)
 
@@ -112,6 +118,12 @@ class Batches:
         rows = np.resize(random.permutation(rows), self.per_epoch * self.size)
         rows = rows[np.lexsort((self._lengths[rows], np.arange(len(rows)) // (_POOL * self.size)))]
         return random.permutation(rows.reshape(-1, self.size))
+
+
+def batch_size(triples: EncodedTriples, size: int, tokens: int | None, samples: int = 1) -> int:
+    """`size` triples, or as many as have about `tokens` with `samples` responses to each."""
+    usual = triples.prompt.lengths.mean() + samples * triples.response.lengths.mean()
+    return max(min(size, int(tokens // usual)) if tokens else size, 1)
 
 
 def fixed_batches(

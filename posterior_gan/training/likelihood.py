@@ -10,18 +10,26 @@ from posterior_gan.networks.rows import nll
 from posterior_gan.params.schema import Pretrain, Training
 from posterior_gan.text.encoded import EncodedTriples
 from posterior_gan.text.vocabulary import PAD
-from posterior_gan.training.batches import Batch, Batches, derive_seed, fixed_batches, seed_torch
+from posterior_gan.training.batches import (
+    Batch,
+    Batches,
+    batch_size,
+    derive_seed,
+    fixed_batches,
+    seed_torch,
+)
 from posterior_gan.training.checkpoints import Checkpoint, Stateful, resumable_steps
 from posterior_gan.training.curves import Curves
 from posterior_gan.training.learner import Learner, Measures
 
 # What each network reads, and what it predicts.
 COLUMNS: dict[Role, tuple[str, str]] = {
-    "generator": ("query", "response"),
+    "generator": ("prompt", "response"),
     "forward": ("response", "future"),
     "backward": ("future", "response"),
 }
 _WARMUP_SHARE = 0.03
+_FORWARD_SHARE = 0.3
 
 
 def pretrain(
@@ -58,21 +66,9 @@ def _train(
     checkpoint: Checkpoint | None,
 ) -> int:
     """Gives the number of steps."""
-    source, target = COLUMNS[role]
-    batches = Batches(
-        train,
-        settings.batch,
-        source,
-        derive_seed(seed, role),
-        network.device,
-        need_future=role != "generator",
-        cut_share=settings.cut_share,
-    )
-    steps = min(math.ceil(settings.epochs * batches.per_epoch), settings.max_steps)
-    if share := continued_share(role, settings):
-        steps = math.ceil(share * steps)
+    batches, steps = plan(role, train, settings, seed, network.device)
     learner = Learner(network, settings.clip, settings.weight_decay)
-    best, words = learner.weights.copy(), usual_words(batches, target)
+    best, words = learner.weights.copy(), tokens_per_batch(batches, COLUMNS[role][1])
 
     parts: dict[str, Stateful] = {"learner": learner, "best": best}
     for step in resumable_steps(f"pretrain {role}", steps, parts, curves, checkpoint):
@@ -95,9 +91,36 @@ def _train(
     return steps
 
 
+def plan(
+    role: Role, train: EncodedTriples, settings: Pretrain, seed: int, device: torch.device
+) -> tuple[Batches, int]:
+    """The batches, and how many steps are taken."""
+    tokens = settings.batch_tokens if role == "generator" else None  # The others read no prompt.
+    batches = Batches(
+        train,
+        batch_size(train, settings.batch, tokens),
+        COLUMNS[role][0],
+        derive_seed(seed, role),
+        device,
+        need_future=role != "generator",
+        cut_share=settings.cut_share,
+    )
+    steps = min(math.ceil(settings.epochs * batches.per_epoch), settings.max_steps)
+    return batches, math.ceil((continued_share(role, settings) or 1) * steps)
+
+
 def continued_share(role: Role, settings: Pretrain) -> float | None:
     """For a network that starts from the pretrained generator, its share of the steps."""
+    assert settings.discriminator_share != "auto"
     return None if role == "generator" else settings.discriminator_share
+
+
+def with_share(settings: Pretrain, role: Role, one_sided: bool) -> Pretrain:
+    """`auto` trains the forward discriminator where the generator learnt no turn of a user."""
+    if settings.discriminator_share != "auto":
+        return settings
+    share = _FORWARD_SHARE if one_sided and role == "forward" else 0
+    return settings.model_copy(update={"discriminator_share": share})
 
 
 def likelihood_step(
@@ -107,12 +130,12 @@ def likelihood_step(
     return learner.step(lambda: nll(network, source, target, True).sum() / words, rate)
 
 
-def usual_words(batches: Batches, column: str) -> float:
-    """The words in an average batch.
+def tokens_per_batch(batches: Batches, column: str) -> float:
+    """The tokens to be learnt in an average batch.
 
     Dividing a loss by each batch's own count would make the words of short batches weigh more.
     """
-    return batches.size * float(getattr(batches.triples, column).lengths[batches.usual_rows].mean())
+    return batches.size * float(getattr(batches.triples, column).learnt[batches.usual_rows].mean())
 
 
 def learning_rate(settings: Training, step: int, steps: int) -> float:

@@ -16,10 +16,10 @@ from torch import Tensor
 from posterior_gan.adversarial.maths import (
     centre_within,
     copied_runs,
-    copied_share,
     first_uses,
     in_query,
-    repeated_bigrams,
+    repeat_lengths,
+    repeated_runs,
     row_means,
     standardise_within,
 )
@@ -28,14 +28,13 @@ from posterior_gan.adversarial.rewards.posterior import forward_reward
 from posterior_gan.networks.protocol import Network
 from posterior_gan.networks.rows import nll
 from posterior_gan.params.schema import Positive, Share, Weight
-from posterior_gan.text.vocabulary import END, PAD
+from posterior_gan.text.vocabulary import END, MARKERS, PAD
 from posterior_gan.training.batches import Batch
 from posterior_gan.training.distributed import batch_mean, batch_share
 from posterior_gan.training.learner import Learner, Measures
 
 # How far below the true pair's mean log-probability a generated pair is held, and how firmly.
 _HINGES = {"forward": (0.2, 1.0), "backward": (1.0, 0.1)}
-_QUOTE = 3  # Tokens of the query in a row. Two may only name its subject.
 _MOST_KL = 5.0  # In nats, so that one rare word does not decide an update.
 
 
@@ -102,19 +101,22 @@ class PlusReward(Reward):
             evidence = self._evidence(words, sample.batch, settings.evidence_clip)
         if settings.drift_penalty:
             kl = self._kl(sample)
-        loops = repeated_bigrams(words)
+        run, most = repeat_lengths(words, group)
+        loops = repeated_runs(words, most) >= run
+        copied = copied_runs(words, sample.batch.query, most + 1)
+        copied_share = row_means((copied >= run).float()[:, 1:], words[:, 1:] >= len(MARKERS))
         repeats = loops.any(1).float()
         of_response = (
             settings.forward_weight * standardise_within(r1, group)
             + settings.backward_weight * standardise_within(evidence.sum(1), group)
             - settings.repeat_penalty * repeats
-            - settings.copy_penalty * copied_share(words, sample.batch.query)
+            - settings.copy_penalty * copied_share
             - settings.unfinished_penalty * (words != END).all(1)
         )
         of_word = (
             settings.word_weight * centre_within(evidence, sample.real, group)
             - settings.loop_penalty * loops
-            - settings.quote_penalty * copied_runs(words, sample.batch.query, _QUOTE)
+            - settings.quote_penalty * (copied > run)  # A shorter run may only name the topic.
             - settings.drift_penalty * kl
         )
         measures = {
@@ -139,7 +141,7 @@ class PlusReward(Reward):
 
     def _kl(self, sample: Sample) -> Tensor:
         """How much likelier each word has become since pretraining, in nats: -> [rows, words]."""
-        memory = self.reference_model.encode(sample.batch.query)
+        memory = self.reference_model.encode(sample.batch.prompt)
         then = self.reference_model.log_probs(memory, sample.words, sample.temperature)
         return (sample.log_probs.detach() - then).clamp(-_MOST_KL, _MOST_KL)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import psutil
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM
+from transformers import MODEL_FOR_CAUSAL_LM_MAPPING, AutoConfig, AutoModelForCausalLM
 
 from posterior_gan.common.errors import UserError
 from posterior_gan.networks.causal.network import CausalLm
@@ -28,7 +28,9 @@ def read_config(name: str, folder: Path) -> Any:
             f"run here. Choose another model. It says: {str(error).splitlines()[0]}"
         ) from error
     kinds = config.architectures or ["ForCausalLM"]
-    if not any(kind.endswith(("ForCausalLM", "LMHeadModel")) for kind in kinds):
+    # A model that also reads images, such as Gemma 3, is a causal one for text.
+    wraps_one = type(config) in MODEL_FOR_CAUSAL_LM_MAPPING and hasattr(config, "text_config")
+    if not (wraps_one or any(kind.endswith(("ForCausalLM", "LMHeadModel")) for kind in kinds)):
         raise UserError(f"{name} is a {kinds[0]}, not a causal language model. Choose another.")
     if not any(folder.glob("*.safetensors")):
         raise UserError(f"{name} has no safetensors weights, and pickled ones are never loaded.")
@@ -44,7 +46,9 @@ def check_memory(name: str, config: Any, hardware: Hardware, use: str) -> None:
         have = psutil.virtual_memory().total
     if (needed := count * _BYTES[use]) > have:
         remedy = (
-            "Set lm.model.lora to a rank such as 16, or choose" if use == "training" else "Choose"
+            "Set the preset's model.lora to a rank such as 16, or choose"
+            if use == "training"
+            else "Choose"
         )
         raise UserError(
             f"{name} has {count / 1e6:.0f}M weights, and {use} takes at least {needed / 1e9:.1f} "
@@ -58,5 +62,6 @@ def check_packing(name: str, network: CausalLm) -> None:
         if not can_pack(network.model, probe):
             raise UserError(
                 f"{name} gives other probabilities when replies share their query in one sequence, "
-                "as they do here. Choose a model whose layers all use attention, with plain logits."
+                "as they do here. Choose a model whose layers all use attention under a given "
+                "mask, with plain logits."
             )

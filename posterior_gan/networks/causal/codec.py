@@ -1,23 +1,26 @@
 """Text to a pretrained model's tokens and back."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate, chain
 from pathlib import Path
 
 import numpy as np
 
 from posterior_gan.common.errors import UserError
-from posterior_gan.common.progress import say
 from posterior_gan.networks.card import Card
+from posterior_gan.networks.causal import limits
 from posterior_gan.networks.causal.template import Template
-from posterior_gan.networks.protocol import Codec, Part
+from posterior_gan.networks.protocol import Codec, Cuts, Part
+from posterior_gan.text.conversation import USER, Conversation, Prompt
 from posterior_gan.text.encoded import EncodedTriples, Sequences, read_column
 from posterior_gan.text.masking import mask
+from posterior_gan.text.triples import has_assistant, read_places
 from posterior_gan.text.vocabulary import END, MARKERS, START, TURN
 
 FIRST = len(MARKERS)  # Our id of the model's token 0. Its own markers are tokens like any other.
-WINDOW = 192  # The most tokens of a dialogue that are learnt in one piece, query included.
-_LONGEST_PROMPT = 2048  # Attention's cost grows with the square.
+_READ_AT_LEAST = 2048  # Tokens of a conversation in replying, however short those of training.
+_SHORTEST_PIECE = 128  # The tokens that a piece of a long conversation has beyond its prompt.
 
 Turns = list[list[int]]
 
@@ -25,79 +28,131 @@ Turns = list[list[int]]
 class TokenCodec(Codec):
     streams = True
 
-    def __init__(self, template: Template, card: Card, context: int) -> None:
-        self.template, self._card, self._context = template, card, context
+    def __init__(self, template: Template, card: Card, context: int, train: Path | None) -> None:
+        """A limit of 0 on the card is set from the triples in `train`."""
+        self.template = template
         self._between = max(map(len, template.after.values()))
-        self._around = len(template.prompt([[], []], "user", []))
-        self._room = min(context - self._around - card.max_response, _LONGEST_PROMPT)
         # Each of a query's and a future's turns brings its own part of the template.
-        needed = card.max_query + max(card.max_response, card.max_future)
-        if needed + self._around + 4 * self._between > context:
+        around = len(template.frame([[], []], USER))
+        room = context - around - 4 * self._between
+        if train and not (card.max_query and card.max_response):
+            split = _Split(train, self._tokens)
+            system = int(split.systems.max())
+            card = limits.following_corpus(
+                card, split.histories, split.responses, room - system, has_assistant(train)
+            )
+        self.card, self._room = card, context - around - card.max_response
+        if card.max_query + max(card.max_response, card.max_future) > room:
             raise UserError(
                 f"{card.shape.name} reads {context} tokens at once, too few for a query of "  # type: ignore[union-attr]
                 f"{card.max_query}, a response of {card.max_response} and a future of "
-                f"{card.max_future}. Lower those limits, which are under lm.triples."
+                f"{card.max_future}. Lower those limits, which are under {card.preset}.triples."
             )
 
     def encode(self, turns: Sequence[str], part: Part, system: str = "") -> list[int]:
-        texts = [mask(turn) if self._card.tokeniser.mask else turn for turn in turns]
-        *tokens, instruction = self._tokens([*filter(str.strip, texts), system])
-        if not instruction:
-            return self._row(tokens, part)
-        if not self.template.takes_system:
-            raise UserError(f"The chat template of {self._card.name} takes no system message.")
-        if (room := self._room - len(instruction) - self._between) < self._card.max_query:
-            raise UserError("The system message leaves no room for the conversation. Shorten it.")
-        return [*instruction, START, *_last(tokens, room, self._between)]
+        if self.card.tokeniser.mask:
+            turns, system = list(map(mask, turns)), mask(system)
+        turns = list(filter(str.strip, turns))
+        if part == "prompt":
+            return self._prompt(Prompt(turns, system), self._in_replying)
+        return self._row(self._tokens(turns), part)
 
     def decode(self, ids: Iterable[int]) -> str:
         tokens = [each - FIRST for each in ids if each >= FIRST]
         return self.template.tokeniser.decode(tokens, clean_up_tokenization_spaces=False).strip()
 
     def read(self, path: Path, part: Part) -> Sequences:
-        column = self._column(path, "query" if part == "prompt" else part)
-        return Sequences.of(self._row(turns, part) for turns in column)
-
-    def read_examples(self, path: Path) -> EncodedTriples:
-        """Whole dialogues: one query, then every later turn as its target."""
-        numbers, places = (read_column(path, name).to_pylist() for name in ("dialogue", "turn"))
-        queries, responses = self._column(path, "query"), self._column(path, "response")
-        turns = {id(turn): len(turn) for turn in chain(*queries, *responses)}
-        if too_long := sum(length > self._context for length in turns.values()):
-            say(
-                f"{too_long} turn(s) are longer than the model's context of {self._context} "
-                "tokens. Like all long turns they are cut, and learnt with no end."
-            )
-        room = min(WINDOW, self._room + self._card.max_response - self._card.max_query)
-        room = max(room - 2 * self._between, self._card.max_response)
-        sources = [self._row(query, "query") for query in queries]
-        sizes = [
-            len(source) + len(turns[0]) for source, turns in zip(sources, responses, strict=True)
-        ]
-        steps = np.diff(places, prepend=0) * (np.diff(numbers, prepend=-1) == 0)
-        found = list(_windows(steps.tolist(), sizes, queries, responses, room, self._between))
-        return EncodedTriples(
-            np.array([numbers[first] for first, _ in found]),
-            Sequences.of(sources[first] for first, _ in found),
-            Sequences.of(_first(target, room) for _, target in found),
-            Sequences.of([] for _ in found),
-        )
-
-    def _row(self, turns: Turns, part: Part) -> list[int]:
         if part == "prompt":
-            return _last(turns, self._room, self._between)
-        if part == "query":
-            return _last(turns, self._card.max_query)
-        if part == "response":
-            return _first(turns or [[]], self._card.max_response)
-        return _first(turns, self._card.max_future)
-
-    def _column(self, path: Path, part: str) -> list[Turns]:
+            return self._prompts(_Split(path, self._tokens), self._in_replying)
         rows = read_column(path, f"{part}_text").to_pylist()
         rows = [[row] for row in rows] if part == "response" else rows
         distinct = list(dict.fromkeys(chain.from_iterable(rows)))
         tokens = dict(zip(distinct, self._tokens(distinct), strict=True))
-        return [[tokens[turn] for turn in row] for row in rows]
+        return Sequences.of(self._row([tokens[turn] for turn in row], part) for row in rows)
+
+    def read_triples(self, path: Path) -> EncodedTriples:
+        prompts = self._prompts(_Split(path, self._tokens), self.card.max_query)
+        return replace(super().read_triples(path), prompts=prompts)
+
+    def read_examples(self, path: Path) -> EncodedTriples:
+        """Whole conversations: one prompt, then every later turn, of which responses are learnt."""
+        split = _Split(path, self._tokens)
+        firsts, targets = zip(*self._pieces(split), strict=True)
+        return EncodedTriples(
+            read_column(path, "dialogue").to_numpy()[list(firsts)],
+            self._prompts(split, self.card.max_query, firsts),
+            Sequences.of(targets),
+            Sequences.of([] for _ in firsts),
+        )
+
+    def cuts(self, path: Path) -> Cuts:
+        split = _Split(path, self._tokens)
+        return Cuts(
+            len(split.places),
+            int((split.responses > self.card.max_response).sum()),
+            int((split.histories > self.card.max_query).sum()),
+        )
+
+    @property
+    def _in_replying(self) -> int:
+        return max(self.card.max_query, _READ_AT_LEAST)
+
+    def _prompt(self, prompt: Prompt, limit: int) -> list[int]:
+        """In the template, with as many last turns as fit whole, or else the end of the last."""
+        *turns, system = self._tokens([*prompt.turns, prompt.system])
+        room = self._room - (len(system) + self._between) * bool(system)
+        if room < min(limit, _SHORTEST_PIECE, self._room):
+            raise UserError("The system message leaves no room for the conversation. Shorten it.")
+        sizes = list(accumulate(map(len, reversed(turns))))
+        count = sum(size <= min(limit, room - at * self._between) for at, size in enumerate(sizes))
+        if count or not turns:
+            kept = prompt.turns[len(turns) - count :]
+        else:
+            kept = [self.decode(turns[-1][-min(limit, room) :])]
+        ids = self.template.render(Prompt(kept, prompt.system))
+        return [START, *(token + FIRST for token in ids), END]
+
+    def _prompts(self, split: "_Split", limit: int, rows: Sequence[int] = ()) -> Sequences:
+        rows = list(rows or range(len(split.places)))
+
+        def prompt(row: int) -> list[int]:
+            conversation, place = split.places[rows[row]]
+            return self._prompt(conversation.prompt(place), limit)
+
+        prompt(int(split.systems[rows].argmax()))  # Now, if a system prompt is to be refused.
+        turns = np.array([place for _, place in split.places])
+        lengths = np.minimum(split.histories + turns * self._between, limit) + split.systems
+        return _Lazy(lengths[rows] + self._between, prompt)
+
+    def _pieces(self, split: "_Split") -> Iterator[tuple[int, list[int]]]:
+        """Runs of a conversation's triples: the first one's row, and the ids from there on."""
+        card, first, target, size = self.card, 0, list[int](), 0
+        most = card.max_query + max(card.max_query // 2, _SHORTEST_PIECE)
+        for row, (conversation, place) in enumerate(split.places):
+            (known, start), last = split.places[first], split.places[row - 1][1]
+            goes_on = self.template.chains and target[-1:] == [END] and conversation is known
+            goes_on = goes_on and last < place and _alternates(conversation, start, last, place)
+            between = conversation.messages[last + 1 : place] if goes_on else []
+            context = [split.tokens[each.content] for each in between]
+            size += sum(len(turn) + self._between for turn in context)
+            if goes_on and size <= min(most, self._room - split.systems[row]):
+                target[-1:] = [TURN, *(-each for turn in context for each in (*turn, TURN))]
+            else:
+                if target:
+                    yield first, target
+                first, target = row, []
+                size = min(split.histories[row] + place * self._between, card.max_query)
+            response = split.tokens[conversation.messages[place].content]
+            target += _first([response], card.max_response)
+            size += len(response) + self._between
+        yield first, target
+
+    def _row(self, turns: Turns, part: Part) -> list[int]:
+        if part == "query":
+            return _last(turns, self.card.max_query)
+        if part == "response":
+            return _first(turns or [[]], self.card.max_response)
+        return _first(turns, self.card.max_future)
 
     def _tokens(self, texts: list[str]) -> Turns:
         # In parts, since the tokeniser keeps far more than the ids.
@@ -105,12 +160,51 @@ class TokenCodec(Codec):
         return [[token + FIRST for token in turn] for turn in chain.from_iterable(parts)]
 
 
-def _last(turns: Turns, limit: int, between: int = 0) -> list[int]:
+class _Split:
+    """A file of triples, and for each the tokens in its system prompt, history and response."""
+
+    def __init__(self, path: Path, tokenise: Callable[[list[str]], Turns]) -> None:
+        self.places = read_places(path)
+        conversations = {id(each): each for each, _ in self.places}
+        texts = list(
+            {text for each in conversations.values() for text in (each.system, *each.turns)}
+        )
+        self.tokens = dict(zip(texts, tokenise(texts), strict=True))
+        ends = {
+            key: [0, *accumulate(len(self.tokens[turn]) for turn in each.turns)]
+            for key, each in conversations.items()
+        }
+        self.systems = np.array([len(self.tokens[each.system]) for each, _ in self.places])
+        self.histories = np.array([ends[id(each)][at] for each, at in self.places])
+        self.responses = np.array([ends[id(each)][at + 1] for each, at in self.places])
+        self.responses -= self.histories
+
+
+class _Lazy(Sequences):
+    """Rows that are made when asked for, since each prompt repeats the one before.
+
+    The lengths are estimates, which serve to sort and to size batches.
+    """
+
+    def __init__(self, lengths: np.ndarray, row: Callable[[int], list[int]]) -> None:
+        self.lengths, self._row = lengths, row
+
+    def padded(self, rows: np.ndarray) -> np.ndarray:
+        return Sequences.of(map(self._row, rows)).padded(np.arange(len(rows)))
+
+
+def _alternates(conversation: Conversation, start: int, last: int, place: int) -> bool:
+    """Whether the messages after `last`, up to `place`, take turns with the one at `start`."""
+    later = range(last + 1, place + 1)
+    return all(conversation.same_side(start, at) == ((at - start) % 2 == 0) for at in later)
+
+
+def _last(turns: Turns, limit: int) -> list[int]:
     """As many of the last turns as fit whole, or else the end of the last one."""
     ids = [*turns[-1][-limit:], END] if turns else [END]
     limit -= len(ids) - 1
     for turn in reversed(turns[:-1]):
-        if (limit := limit - len(turn) - between) < 0:
+        if (limit := limit - len(turn)) < 0:
             break
         ids = [*turn, TURN, *ids]
     return ids
@@ -127,28 +221,3 @@ def _first(turns: Turns, limit: int) -> list[int]:
         ids += [*turn, TURN]
         limit -= len(turn)
     return [*ids[:-1], END] if ids else []
-
-
-def _windows(
-    steps: list[int],
-    sizes: list[int],
-    queries: list[Turns],
-    responses: list[Turns],
-    room: int,
-    between: int,
-) -> Iterator[tuple[int, Turns]]:
-    """Runs of a dialogue's triples, as the first one's row and the turns from its response on.
-
-    `steps` has how many turns each triple is past the one before, and `sizes` its tokens alone.
-    The turns alternate, from the assistant's. A turn that is no response is always the user's.
-    """
-    first, target, size = 0, list(responses[0]), sizes[0]
-    for row, step in enumerate(steps[1:], 1):
-        more = [*queries[row][-1:], *responses[row]][-step:]
-        size += sum(len(turn) + between for turn in more)
-        if size <= room and (step == 1 or (step == 2 and len(target) % 2)):
-            target += more
-        else:
-            yield first, target
-            first, target, size = row, list(responses[row]), sizes[row]
-    yield first, target

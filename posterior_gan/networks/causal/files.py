@@ -4,6 +4,8 @@ A generator's folder is an ordinary Hugging Face one. A discriminator is the gen
 with an adapter if it has been trained.
 """
 
+import copy
+import shutil
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,7 +15,7 @@ from transformers import AutoTokenizer, GenerationConfig
 from transformers.utils import logging
 
 from posterior_gan.common.errors import UserError
-from posterior_gan.common.files import write_text
+from posterior_gan.common.files import read_json, write_text
 from posterior_gan.common.hub import fetch_model
 from posterior_gan.networks.card import CARD, Card
 from posterior_gan.networks.causal import checks, weights
@@ -23,6 +25,7 @@ from posterior_gan.networks.causal.readme import model_card
 from posterior_gan.networks.causal.template import Template
 from posterior_gan.networks.hardware import Hardware
 from posterior_gan.params.schema import Causal
+from posterior_gan.text.encoded import read_column
 
 ADAPTER, _GENERATOR = "adapter.safetensors", "../generator"
 _DISCRIMINATOR_RANK = 8  # Where the generator has no adapter to take the rank from.
@@ -31,10 +34,13 @@ logging.disable_progress_bar()
 
 
 def new(
-    card: Card, hardware: Hardware, generator: Path | None, trains: bool
-) -> tuple[CausalLm, TokenCodec]:
+    card: Card, hardware: Hardware, generator: Path | None, trains: bool, train: Path | None
+) -> tuple[CausalLm, TokenCodec, Card]:
     if generator:
-        return _build(card, generator, hardware, trains)
+        if not (card.max_query and card.max_response):
+            limits = Card.load(generator).model_dump(include={"max_query", "max_response"})
+            card = card.model_copy(update=limits)
+        return *_build(card, generator, hardware, trains), card
     shape = _shape(card)
     folder = fetch_model(shape.name, shape.revision)
     config = checks.read_config(shape.name, folder)
@@ -43,12 +49,12 @@ def new(
     checks.check_memory(shape.name, config, hardware, use)
     if card.role != "generator" and card.corpus:
         raise UserError(
-            "lm.pretrain.discriminator_share cannot be null: the discriminators are the "
-            "pretrained generator. Set it to 0, or to the share of steps for their adapters."
+            f"{card.preset}.pretrain.discriminator_share cannot be null: the discriminators are "
+            "the pretrained generator. Set it to auto, or to a share of steps for their adapters."
         )
-    network, codec = _build(card, folder, hardware, trains)
+    network, codec = _build(card, folder, hardware, trains, train)
     checks.check_packing(shape.name, network)
-    return network, codec
+    return network, codec, codec.card
 
 
 def save(network: CausalLm, codec: TokenCodec, card: Card, folder: Path) -> list[str]:
@@ -58,7 +64,7 @@ def save(network: CausalLm, codec: TokenCodec, card: Card, folder: Path) -> list
         }
         (folder / ADAPTER).unlink(missing_ok=True)
         if adapter:
-            safetensors.torch.save_file(adapter, folder / ADAPTER)
+            (folder / ADAPTER).write_bytes(safetensors.torch.save(adapter))
         return [f"{_GENERATOR}/{CARD}", *[ADAPTER] * bool(adapter)]
 
     model, template = weights.merged(network.model), network.template
@@ -70,7 +76,12 @@ def save(network: CausalLm, codec: TokenCodec, card: Card, folder: Path) -> list
         suppress_tokens=suppressed(template, len(network.never_said)),
     )
     model.save_pretrained(folder)
-    template.tokeniser.save_pretrained(folder)
+    for each in folder.glob("*.safetensors"):  # They are written for their owner alone.
+        shutil.copymode(folder / "config.json", each)
+    tokeniser = copy.deepcopy(template.tokeniser)
+    if "eos_token" not in tokeniser.chat_template:  # llama.cpp and TRL look here for a reply's end.
+        tokeniser.eos_token = tokeniser.convert_ids_to_tokens(template.end)
+    tokeniser.save_pretrained(folder)
     write_text(folder / "README.md", model_card(card, _shape(card)))
     kinds = (".json", ".safetensors", ".jinja")
     return sorted(
@@ -90,7 +101,7 @@ def load(card: Card, folder: Path, hardware: Hardware, trains: bool) -> tuple[Ca
 
 
 def _build(
-    card: Card, folder: Path, hardware: Hardware, trains: bool
+    card: Card, folder: Path, hardware: Hardware, trains: bool, train: Path | None = None
 ) -> tuple[CausalLm, TokenCodec]:
     shape = _shape(card)
     rank = shape.lora or (None if card.role == "generator" else _DISCRIMINATOR_RANK)
@@ -99,7 +110,9 @@ def _build(
     )
     if trains and rank:
         model = weights.with_adapter(model, rank)
-    template = _template(folder.resolve(), (folder / "config.json").stat().st_mtime_ns, shape.name)
+    one_line = not (train and _has_paragraphs(train))
+    changed = (folder / "config.json").stat().st_mtime_ns
+    template = _template(folder.resolve(), changed, shape.name, one_line)
     if not template.published and not card.corpus and card.role == "generator":
         raise UserError(
             f"{shape.name} has no chat template, so it is not a chat model. Use its instruction "
@@ -107,14 +120,22 @@ def _build(
         )
     network = CausalLm(model, template, card.role)
     network.place(hardware)
-    context = getattr(model.config, "max_position_embeddings", None) or 2048
-    context = min(context, getattr(model.config, "sliding_window", None) or context)
-    return network, TokenCodec(template, card, context)
+    config = model.config.get_text_config()
+    context = getattr(config, "max_position_embeddings", None) or 2048
+    context = min(context, getattr(config, "attention_chunk_size", None) or context)
+    return network, TokenCodec(template, card, context, train)
+
+
+def _has_paragraphs(train: Path) -> bool:
+    return any("\n" in text for text in read_column(train, "response_text").to_pylist())
 
 
 @lru_cache(maxsize=1)  # Every role has the same.
-def _template(folder: Path, changed: int, name: str) -> Template:
-    return Template(AutoTokenizer.from_pretrained(folder, trust_remote_code=False), name)
+def _template(folder: Path, changed: int, name: str, one_line: bool) -> Template:
+    ours = (folder / CARD).exists()
+    end = read_json(folder / "generation_config.json")["eos_token_id"] if ours else None
+    tokeniser = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    return Template(tokeniser, name, one_line, end)
 
 
 def _shape(card: Card) -> Causal:

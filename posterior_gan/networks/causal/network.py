@@ -10,9 +10,10 @@ from torch.nn import functional
 from posterior_gan.networks.causal import scoring
 from posterior_gan.networks.causal.codec import FIRST
 from posterior_gan.networks.causal.steps import Steps
-from posterior_gan.networks.causal.template import ASSISTANT, USER, Template, other
+from posterior_gan.networks.causal.template import Template, other
 from posterior_gan.networks.linear import laid_out, linear
 from posterior_gan.networks.protocol import Network, Role
+from posterior_gan.text.conversation import ASSISTANT, USER
 from posterior_gan.text.vocabulary import END, PAD, START, TURN
 
 
@@ -58,7 +59,7 @@ class CausalLm(Network):
         unsaid = 0.0 if temperature is None else self.never_said
         with self.autocast():
             values = scoring.log_probs(self.model, groups, scored, temperature or 1.0, unsaid)
-        return values.new_zeros(target.shape).masked_scatter(target != PAD, values)
+        return values.new_zeros(target.shape).masked_scatter(target > PAD, values)
 
     def start_decoding(
         self, memory: Prompts, rows: int, prefix: Tensor | None = None
@@ -66,28 +67,28 @@ class CausalLm(Network):
         return _Decoder(self, memory, rows, prefix)
 
     def _prompt(self, row: list[int]) -> list[int]:
-        system: list[int] = []
         turns: list[list[int]] = [[]]
         for each in row:
-            if each == START:
-                system, turns = turns[0], [[]]
-            elif each == TURN:
+            if each == TURN:
                 turns.append([])
             elif each >= FIRST:
                 turns[-1].append(each - FIRST)
-        return self.template.prompt(turns, self._last_speaker, system)
+        return turns[0] if row[0] == START else self.template.frame(turns, self._last_speaker)
 
     def target(self, row: list[int]) -> tuple[list[int], list[int]]:
-        """The model's ids, and which of them stand for the row's. The template's others do not."""
+        """The model's ids, and which of them are learnt. The rest of the template is not."""
         ids: list[int] = []
         scored, role = [], other(self._last_speaker)
         for each in filter(PAD.__ne__, row):
-            scored.append(len(ids))
-            if each in (TURN, END):
+            if each > PAD:
+                scored.append(len(ids))
+            if (each, role) == (END, ASSISTANT):
+                ids.append(self.template.end)
+            elif abs(each) in (TURN, END):
                 ids += self.template.after[role]
                 role = other(role)
             else:
-                ids.append(each - FIRST)
+                ids.append(abs(each) - FIRST)
         return ids[: scored[-1] + 1] if scored else [], scored
 
 

@@ -23,22 +23,25 @@ def model_card(card: Card, shape: Causal) -> str:
     else:
         revision = shape.revision or PINNED.get(shape.name, "main")
         base, header["base_model"] = f"{shape.name} (revision {revision})", shape.name
-    corpus = _CORPORA.get(str(card.corpus), card.corpus)
-    how = f"with LoRA of rank {shape.lora}, merged into the weights" if shape.lora else "in full"
-    game = "" if card.name == "generator" else f", and is the system `{card.name}` of that run"
-    masked = (
-        "E-mail addresses and long numbers were masked, but names were not. " * card.tokeniser.mask
-    )
+    made = "It was not trained."
+    if card.corpus:
+        how = (
+            f"with LoRA of rank {shape.lora}, merged into the weights" if shape.lora else "in full"
+        )
+        game = "" if card.name == "generator" else f", and is the system `{card.name}` of that run"
+        masked = "E-mail addresses and long numbers were masked, but names were not. "
+        made = (
+            f"It was fine-tuned on {_CORPORA.get(card.corpus, card.corpus)}, {how}, under preset "
+            f"`{card.preset}` with seed {card.seeds}{game}.\n\n{masked * card.tokeniser.mask}"
+            "It can repeat what it was trained on, and has had no safety training here."
+        )
     return f"""---
 {yaml.safe_dump(header)}---
 
 # {card.name}
 
-A chat model made with posterior-gan. It is {base}, fine-tuned on {corpus}.
-It was trained {how}, under preset `{card.preset}` with seed {card.seeds}{game}.
-
-{masked}It can repeat what it was trained on, and has had no safety training here.
-The terms of its base model and of its corpus apply to it.
+A chat model made with posterior-gan from {base}. {made}
+The terms of its base model and of any corpus apply to it.
 
 ```python
 from transformers import pipeline

@@ -3,12 +3,14 @@
 import inspect
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
+from transformers.modeling_layers import GradientCheckpointingLayer
 
 from posterior_gan.networks.causal.packing import Group, Ids, pack
 from posterior_gan.networks.output import token_log_probs
@@ -31,13 +33,18 @@ def log_probs(
     wanted = [ids[at] for ids, each in zip(targets, scored, strict=True) for at in each]
 
     layout = tensor(model, np.stack(packed[:4]))
-    rows = max((_GPU_TOKENS if layout.is_cuda else _CPU_TOKENS) // layout.shape[2], 1)
+    at_once = _GPU_TOKENS if layout.is_cuda else _CPU_TOKENS
+    rows = max(at_once // layout.shape[2], 1)
     *first, last = layout.tensor_split(
         list(range(layout.shape[1] % rows or rows, layout.shape[1], rows)), dim=1
     )
     # Only the last part keeps its activations, so that memory does not grow with the batch.
-    parts = [checkpoint(_packed_states, model, part, use_reentrant=False) for part in first]
-    found = torch.cat([*parts, _packed_states(model, last)])
+    if layout.shape[2] > 2 * at_once:  # Even one row's are too many: keep each layer's input.
+        with _recomputing_layers(model):
+            found = torch.cat([_masked_states(model, part) for part in (*first, last)])
+    else:
+        parts = [checkpoint(_packed_states, model, part, use_reentrant=False) for part in first]
+        found = torch.cat([*parts, _packed_states(model, last)])
     features = found.flatten(0, 1).index_select(0, tensor(model, places)) / temperature
     weight, bias = output_layer(model)
     return token_log_probs(
@@ -45,9 +52,7 @@ def log_probs(
     )
 
 
-def states(
-    model: Any, tokens: Tensor, positions: Tensor, mask: Tensor, cache: Any = None
-) -> Tensor:
+def states(model: Any, tokens: Tensor, positions: Tensor, mask: Any, cache: Any = None) -> Tensor:
     """The last layer's states: [rows, tokens] -> [rows, tokens, width]."""
     body = model.base_model
     # Older releases of transformers, such as a GPU host may have, call the cache otherwise.
@@ -76,24 +81,52 @@ def tensor(model: Any, values: Any) -> Tensor:
 def can_pack(model: Any, probe: Ids) -> bool:
     """Whether `probe` gets the same in a pack as alone.
 
-    Recurrent layers ignore an attention mask, and some models bend their logits.
+    Recurrent layers ignore an attention mask, and some models bend their logits. GPT-Neo counts
+    its window along the row, so the probe is there often enough to pass such a window.
     """
+    copies = 2 + getattr(model.config, "window_size", 0) // max(len(probe) - 2, 1)
     ids = tensor(model, probe)
     alone = model(ids[None]).logits[0, :-1].float().log_softmax(1).gather(1, ids[1:, None])
     try:
-        packed = log_probs(model, [(probe[:1], [probe[1:]] * 2)])
+        packed = log_probs(model, [(probe[:1], [probe[1:]] * copies)])
     except (RuntimeError, TypeError, ValueError):  # It takes no such mask.
         return False
     rounding = 0.5 if torch.is_autocast_enabled(model.device.type) else 0.01
-    return bool((packed.view(2, -1) - alone.T).abs().max() < rounding)
+    return bool((packed.view(copies, -1) - alone.T).abs().max() < rounding)
 
 
 def _packed_states(model: Any, layout: Tensor) -> Tensor:
+    with _fastest_attention(model):
+        return _masked_states(model, layout)
+
+
+def _masked_states(model: Any, layout: Tensor) -> Tensor:
     tokens, positions, segments, parents = layout
     seen = segments[:, None]
     sees = ((seen == 0) | (seen == segments[:, :, None]) | (seen == parents[:, :, None])).tril()
-    with _fastest_attention(model):
-        return states(model, tokens, positions, torch.where(sees, 0.0, -torch.inf)[:, None])
+    mask: Any = torch.where(sees, 0.0, -torch.inf)[:, None]
+    config = model.config.get_text_config()
+    # A given mask replaces the model's own, so it has to hold the sliding window too.
+    if (window := getattr(config, "sliding_window", None)) and window < tokens.shape[1]:
+        far = positions[:, :, None] - positions[:, None] >= window
+        sliding = mask.masked_fill(far[:, None], -torch.inf)
+        by_layer = {"full_attention": mask, "sliding_attention": sliding}
+        mask = by_layer if getattr(config, "layer_types", None) else sliding
+    return states(model, tokens, positions, mask)
+
+
+@contextmanager
+def _recomputing_layers(model: Any) -> Iterator[None]:
+    """transformers' gradient checkpointing, without the dropout that `train()` would bring."""
+    layers = [each for each in model.modules() if isinstance(each, GradientCheckpointingLayer)]
+    for layer in layers:
+        layer._gradient_checkpointing_func = partial(checkpoint, use_reentrant=False)
+        layer.gradient_checkpointing = layer.training = True
+    try:
+        yield
+    finally:
+        for layer in layers:
+            layer.gradient_checkpointing = layer.training = False
 
 
 @contextmanager

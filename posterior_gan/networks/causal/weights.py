@@ -1,6 +1,7 @@
 """A pretrained model's weights: whole and training, or frozen, shared and under an adapter."""
 
 import copy
+import re
 import warnings
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ from posterior_gan.networks.hardware import Hardware
 from posterior_gan.networks.linear import linear
 
 _FROZEN: WeakValueDictionary[object, Any] = WeakValueDictionary()
+# The parts of a model that read images or sound. They would get no gradient.
+_NOT_FOR_TEXT = r".*(vision|visual|audio|multi_modal).*"
 
 
 class FrozenLinear(torch.nn.Linear):
@@ -37,6 +40,8 @@ def load_weights(folder: Path) -> Any:
     model, found = loaded
     if found["missing_keys"]:  # transformers would make them up at random.
         raise damaged
+    for name, each in model.named_parameters():
+        each.requires_grad_(not re.fullmatch(_NOT_FOR_TEXT, name))
     return model
 
 
@@ -52,20 +57,18 @@ def frozen(folder: Path, hardware: Hardware) -> Any:
             if type(layer) is torch.nn.Linear:
                 layer.__class__ = FrozenLinear
         model.to(hardware.device)
+        model.source = folder.resolve()
     return model
 
 
 def with_adapter(base: Any, rank: int) -> Any:
     """Modules of its own around the weights of `base`, with a LoRA adapter that trains."""
-    from peft import LoraConfig, inject_adapter_in_model  # It takes seconds.
-
     model = copy.deepcopy(base, {id(each): each for each in base.parameters()})
-    config = LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear")
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # Of GPT-2's layout.
-        inject_adapter_in_model(config, model)
+    _adapted(model, rank)
     for each in trainable(model).values():
         each.data = each.data.float()
     model.__dict__["shared_base"] = base  # Keeps it to be shared, without making it a submodule.
+    model.rank = rank
     return model
 
 
@@ -74,11 +77,26 @@ def trainable(model: Any) -> dict[str, torch.Tensor]:
 
 
 def merged(model: Any) -> Any:
-    """A plain float32 model that computes the same. In bfloat16, small updates would be lost."""
-    if not (base := model.__dict__.get("shared_base")):
+    """A plain float32 model with the adapter's update, if there is one.
+
+    Frozen weights are read again. They may have been rounded, by more than the update itself.
+    """
+    if not hasattr(model, "source"):
         return model
-    plain = copy.deepcopy(base).float()
-    for name, layer in model.named_modules():
-        if hasattr(layer, "get_delta_weight"):
-            plain.get_submodule(name).weight.data += layer.get_delta_weight("default")
-    return plain
+    plain = load_weights(model.source)
+    if not hasattr(model, "rank"):
+        return plain
+    adapted = _adapted(plain, model.rank)
+    plain.load_state_dict(trainable(model), strict=False)
+    return adapted.merge_and_unload()
+
+
+def _adapted(model: Any, rank: int) -> Any:
+    """Put an adapter into `model`, and give peft's handle on it."""
+    from peft import LoraConfig, LoraModel  # It takes seconds.
+
+    config = LoraConfig(
+        r=rank, lora_alpha=2 * rank, target_modules="all-linear", exclude_modules=_NOT_FOR_TEXT
+    )
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # Of GPT-2's layout.
+        return LoraModel(model, config, "default")

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from posterior_gan.networks.card import Card
-from posterior_gan.networks.protocol import Codec, Part
-from posterior_gan.text.encoded import Sequences
+from posterior_gan.networks.protocol import Codec, Cuts, Part
+from posterior_gan.text.encoded import Sequences, read_column
 from posterior_gan.text.limits import first_tokens, last_tokens
 from posterior_gan.text.readable import readable
 from posterior_gan.text.tokens import Tokeniser
@@ -39,6 +39,14 @@ class WordCodec(Codec):
 
     def read(self, path: Path, part: Part) -> Sequences:
         return read_words(path, "query" if part == "prompt" else part, self.vocabulary)
+
+    def cuts(self, path: Path) -> Cuts:
+        query, cut = read_column(path, "query"), read_column(path, "response_cut").to_numpy()
+        words = pc.add(pc.count_substring(pc.binary_join(query, " "), " "), 1).to_numpy()
+        dropped = pc.list_value_length(query).to_numpy() < read_column(path, "turn").to_numpy()
+        return Cuts(
+            len(cut), int(cut.sum()), int((dropped | (words >= self._card.max_query)).sum())
+        )
 
 
 def read_words(path: Path, column: str, vocabulary: Vocabulary) -> Sequences:

@@ -18,15 +18,15 @@ WEIGHTS, VOCABULARY = "weights.safetensors", "vocabulary.json"
 
 
 def new(
-    card: Card, hardware: Hardware, generator: Path | None, trains: bool
-) -> tuple[Seq2Seq, WordCodec]:
+    card: Card, hardware: Hardware, generator: Path | None, trains: bool, train: Path | None
+) -> tuple[Seq2Seq, WordCodec, Card]:
     if generator:
-        return load(card, generator, hardware, trains)
+        return *load(card, generator, hardware, trains), card
     network, codec = _untrained(card, paths.VOCABULARY)
     if (vectors := np.load(paths.INITIAL_VECTORS)).size:
         network.start_from(torch.from_numpy(vectors))
     network.place(hardware)
-    return network, codec
+    return network, codec, card
 
 
 def save(network: Seq2Seq, codec: WordCodec, card: Card, folder: Path) -> list[str]:
