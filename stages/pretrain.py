@@ -8,7 +8,7 @@ from posterior_gan.common.files import write_json
 from posterior_gan.common.hub import local_model
 from posterior_gan.common.processes import is_first_process
 from posterior_gan.common.progress import say
-from posterior_gan.networks.card import Card
+from posterior_gan.networks.card import TRAINING, Card
 from posterior_gan.networks.folder import TrainedModel
 from posterior_gan.networks.hardware import claim_hardware
 from posterior_gan.networks.protocol import Role
@@ -70,7 +70,7 @@ def main(job: Job) -> None:
             curves.save(paths.pretrain_curves(role))
             if role == "generator":
                 write_json(
-                    paths.PRETRAINED / role / "training.json",
+                    paths.PRETRAINED / role / TRAINING,
                     {**cuts._asdict(), "seen": round(seen, 4)},
                 )
 

@@ -247,17 +247,17 @@ def test_bfloat16_is_chosen_only_where_the_cpu_has_it(monkeypatch, native):
     assert hardware.choose_hardware("cpu", "auto", PARAMS.paper.model).bfloat16 == native
     narrow = changed(PARAMS.paper.model, width=96)
     assert not hardware.choose_hardware("cpu", "auto", narrow).bfloat16
-    assert hardware.choose_hardware("cpu", "bfloat16", narrow).bfloat16
+    assert hardware.claim_hardware("cpu", "bfloat16", narrow).bfloat16
 
 
 def test_a_narrow_lstm_takes_half_the_threads_unless_the_user_chose(monkeypatch):
     monkeypatch.setattr(hardware, "_THREADS", 8)
     monkeypatch.setattr(torch, "set_num_threads", chosen := mock.Mock())
     narrow, wide = (changed(PARAMS.paper.model, width=width) for width in (128, 256))
-    hardware.choose_hardware("cpu", "auto", narrow)
+    hardware.claim_hardware("cpu", "auto", narrow)
     monkeypatch.delenv("OMP_NUM_THREADS")
     for shape in (wide, PARAMS.lm.model, None, narrow):
-        hardware.choose_hardware("cpu", "auto", shape)
+        hardware.claim_hardware("cpu", "auto", shape)
     chosen.assert_called_once_with(4)
 
 

@@ -12,6 +12,7 @@ from posterior_gan.params import Params, describe_seeds
 from posterior_gan.params.schema import Causal, Lstm, Tokens
 
 CARD = "model.json"
+TRAINING = "training.json"  # What the generator saw of train. It is no part of the model.
 _FORMAT_VERSIONS = {Lstm: 1, Causal: 2}
 
 

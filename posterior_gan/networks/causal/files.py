@@ -17,7 +17,7 @@ from transformers.utils import logging
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.files import read_json, write_text
 from posterior_gan.common.hub import fetch_model
-from posterior_gan.networks.card import CARD, Card
+from posterior_gan.networks.card import CARD, TRAINING, Card
 from posterior_gan.networks.causal import checks, weights
 from posterior_gan.networks.causal.codec import TokenCodec
 from posterior_gan.networks.causal.network import CausalLm, suppressed
@@ -85,7 +85,9 @@ def save(network: CausalLm, codec: TokenCodec, card: Card, folder: Path) -> list
     write_text(folder / "README.md", model_card(card, _shape(card)))
     kinds = (".json", ".safetensors", ".jinja")
     return sorted(
-        each.name for each in folder.glob("[!.]*") if each.suffix in kinds and each.name != CARD
+        each.name
+        for each in folder.glob("[!.]*")
+        if each.suffix in kinds and each.name not in (CARD, TRAINING)
     )
 
 
