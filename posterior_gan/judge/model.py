@@ -1,0 +1,94 @@
+"""The judge. `docs/judge.md` says how it was fitted, and how well it agrees with people."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from posterior_gan.common.hub import fetch_model, local_model
+from posterior_gan.judge.coefficients import Coefficients, affine
+from posterior_gan.judge.features import coherence_of, features
+from posterior_gan.judge.reader import Reader
+from posterior_gan.judge.sentences import Encoder
+from posterior_gan.judge.turns import Turn, read_replies, read_turns
+from posterior_gan.networks.hardware import Hardware
+from posterior_gan.text.conversation import Conversation, Prompt
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M"
+VERSION = 2  # Raise it with any change to the code that changes a score.
+_PROMPTS = 64  # Read at once, which bounds the states that are held.
+
+
+class Judged(NamedTuple):
+    """Each is [turns]. Every score is NaN for an empty turn, and one with nothing before it."""
+
+    quality: np.ndarray
+    reaction: np.ndarray  # NaN where nobody answered.
+    coherence: np.ndarray
+    fit: np.ndarray
+    cut: np.ndarray  # The turn, the one before it or the system prompt was too long to read whole.
+    features: np.ndarray  # [turns, k], for a regression on a user's own labels. Never NaN.
+
+
+class Judge:
+    """A model with no coefficients gives only `coherence`, which is then its `fit`."""
+
+    def __init__(self, name: str, hardware: Hardware) -> None:
+        folder = fetch_model(name)
+        self._coefficients = found = Coefficients.find(folder)
+        self._reader = Reader(name, folder, hardware, found.layers if found else ())
+        self._encoder = Encoder(found.encoder, hardware.device) if found else None
+        self.fitted = found is not None
+        self.threshold = found.threshold if found else 0.0
+        model = name if local_model(name) else f"{name}@{folder.name[:8]}"
+        precision = "bfloat16" if self._reader.hardware.bfloat16 else "float32"
+        self.signature = f"{model},{precision},v{VERSION}" + (f".{found.digest()}" if found else "")
+
+    def replies(
+        self, prompts: Sequence[Prompt], rows: Sequence[Sequence[str]]
+    ) -> dict[str, np.ndarray]:
+        """Several systems' replies to the same prompts, each run once: -> [rows, prompts]."""
+        shape = (len(rows), len(prompts))
+        found = {"quality": np.empty(shape), "coherence": np.empty(shape)}
+        found["cut"] = np.empty(shape, bool)
+        replies = [each[1:] for each in zip(prompts, *rows, strict=True)]
+        for at in range(0, len(prompts) if len(rows) else 0, _PROMPTS):
+            part = slice(at, at + _PROMPTS)
+            judged = self._judged(read_replies(self._reader, prompts[part], replies[part]))
+            for name, values in found.items():
+                values[:, part] = getattr(judged, name).reshape(-1, len(rows)).T
+        return found
+
+    def turns(
+        self, conversations: Sequence[Conversation], places: Sequence[Sequence[int]]
+    ) -> Judged:
+        """An entry for each place of each conversation, in order."""
+        return self._judged(read_turns(self._reader, conversations, places))
+
+    def _judged(self, turns: Sequence[Turn | None]) -> Judged:
+        read = [turn for turn in turns if turn]
+        scored = np.array([turn is not None for turn in turns], bool)
+
+        def spread(values: np.ndarray, otherwise: float = np.nan) -> np.ndarray:
+            whole = np.full((len(turns), *values.shape[1:]), otherwise, values.dtype)
+            whole[scored] = values
+            return whole
+
+        coherence = np.array([coherence_of(turn) for turn in read], float)
+        if self._coefficients and self._encoder:
+            maps = (self._coefficients.before, self._coefficients.after)
+            given = features(read, self._encoder) if read else [each[:-1, :0].T for each in maps]
+            before, after = (affine(*each).astype(float) for each in zip(given, maps, strict=True))
+            quality, reaction = before[:, 0], after[:, 0]
+            fit, own = quality + np.nan_to_num(reaction), np.c_[before, np.nan_to_num(after)]
+        else:
+            quality = reaction = np.full(len(read), np.nan)
+            fit, own = coherence, coherence[:, None]
+        return Judged(
+            spread(quality),
+            spread(reaction),
+            spread(coherence),
+            spread(fit),
+            spread(np.array([turn.cut for turn in read], bool), False),
+            spread(own.astype(np.float16), 0),
+        )
