@@ -116,6 +116,10 @@ def test_the_tokeniser_of_a_saved_base_model_names_the_end_of_a_turn(tmp_path):
     model.save(tmp_path / "saved")
     tokeniser = transformers.AutoTokenizer.from_pretrained(tmp_path / "saved")
     assert tokeniser("\n")["input_ids"] == [tokeniser.eos_token_id]
+    assert (
+        transformers.AutoConfig.from_pretrained(tmp_path / "saved").eos_token_id
+        == model.codec.template.end
+    )
     again = TrainedModel.load(tmp_path / "saved")
     assert again.codec.encode(["Hi</s>"], "prompt") == model.codec.encode(["Hi</s>"], "prompt")
     assert torch.equal(again.network.never_said, model.network.never_said)

@@ -75,11 +75,13 @@ def save(network: CausalLm, codec: TokenCodec, card: Card, folder: Path) -> list
         pad_token_id=template.end,
         suppress_tokens=suppressed(template, len(network.never_said)),
     )
+    # llama.cpp and TRL ignore that, and take the end from the config or the tokeniser.
+    model.config.eos_token_id = template.end
     model.save_pretrained(folder)
     for each in folder.glob("*.safetensors"):  # They are written for their owner alone.
         shutil.copymode(folder / "config.json", each)
     tokeniser = copy.deepcopy(template.tokeniser)
-    if "eos_token" not in tokeniser.chat_template:  # llama.cpp and TRL look here for a reply's end.
+    if "eos_token" not in tokeniser.chat_template:
         tokeniser.eos_token = tokeniser.convert_ids_to_tokens(template.end)
     tokeniser.save_pretrained(folder)
     write_text(folder / "README.md", model_card(card, _shape(card)))
