@@ -1,27 +1,25 @@
-"""The `score` command, and `Reviewer`."""
+"""`score` and `Reviewer` with real networks: the judge, and the trained discriminators."""
 
+# ruff: noqa: F811
 import csv
 import io
 import json
 import re
-from pathlib import Path
+import shutil
 
-import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from imports import ROOT
-from judges import tiny_judges
+from judges import tiny_fitted_judges, tiny_judges
 from projects import set_params
-from sklearn.metrics import roc_auc_score
+from reviews import own_cache, score, write_csv  # noqa: F401
 from tiny_lm import save_tiny_lm, start
 
-from benchmarks.review import DULL, auc, plant
 from posterior_gan.common.errors import UserError
 from posterior_gan.evaluation import future_scores
-from posterior_gan.evaluation.coherence import Coherence
+from posterior_gan.judge.model import Judge
 from posterior_gan.networks.hardware import CPU
 from posterior_gan.review import Reviewer
+from posterior_gan.text.conversation import Conversation
 from posterior_gan.text.vocabulary import UNKNOWN
 
 LOG = [
@@ -34,31 +32,26 @@ LOG = [
     ("T-2", "Agent", "maybe"),
     ("T-2", "Customer", "jam jam tea"),
 ]
+BOTH = ("--speaker", "agent", "--speaker", "customer")
 TEXTS = [text for *_, text in LOG]
 
 
 def write_log(path):
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    with Path(path).open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([("conversation", "speaker", "text"), *LOG])
-    return path
+    return write_csv(path, LOG)
 
 
 @pytest.fixture(scope="module")
 def judge(tmp_path_factory):
-    return tiny_judges(tmp_path_factory.mktemp("judges"), " ".join(TEXTS * 9))[1]
+    return tiny_fitted_judges(tmp_path_factory.mktemp("judges"), " ".join(TEXTS * 9))[1]
 
 
-@pytest.fixture
-def score(cli):
-    return lambda *arguments, **more: json.loads(cli("score", "--json", *arguments, **more).out)
-
-
-def test_scores_do_not_depend_on_other_dialogues_and_stay_text(project, cli, score):
+def test_scores_do_not_depend_on_other_dialogues_and_stay_text(project, cli, score, own_cache):
     dialogue = "=1+1 tea\nrain maybe jam\njam rain\n"
-    alone = score(stdin=dialogue)
+    alone = score("--trained", stdin=dialogue)
     assert [row["forward"] is None for row in alone] == [False, False, True]
-    rows = list(csv.DictReader(io.StringIO(cli("score", stdin=f"jam\ntea tea\n\n{dialogue}").out)))
+    shutil.rmtree(own_cache)
+    printed = cli("score", "--trained", stdin=f"jam\ntea tea\n\n{dialogue}").out
+    rows = list(csv.DictReader(io.StringIO(printed)))
     assert list(rows[0])[:6] == ["dialogue", "turn", "speaker", "forward", "backward", "text"]
     assert rows[2]["text"] == "'=1+1 tea"
     for column in ("forward", "backward", "fit"):
@@ -83,7 +76,7 @@ def test_a_turn_that_the_discriminators_cannot_read_has_no_score(project, capsys
     assert ("1 of 1 turns have no score" in capsys.readouterr().err) != scored
 
 
-def test_an_unknown_word_is_no_evidence(project, monkeypatch):
+def test_an_unknown_word_is_no_evidence(project, monkeypatch, own_cache):
     turns = ["tea quux jam rain", "maybe frob rain jam"]
     before, nll = Reviewer().score([turns])[0], future_scores.nll
 
@@ -92,23 +85,25 @@ def test_an_unknown_word_is_no_evidence(project, monkeypatch):
         return nll(network, source, target) - 5 * (source == UNKNOWN).any() * (target == UNKNOWN)
 
     monkeypatch.setattr(future_scores, "nll", expects_unknown_words)
+    shutil.rmtree(own_cache)
     assert Reviewer().score([turns])[0] == before
     assert before["fit"] is not None
 
 
-def test_pretrained_discriminators_read_any_word(tmp_path):
+def test_pretrained_discriminators_read_any_word(tmp_path, own_cache):
     start(save_tiny_lm(tmp_path / "base")).save(tmp_path / "generator")
     for role in ("forward", "backward"):
         start(tmp_path / "generator", role).save(tmp_path / role)
-    reviewer, turns = Reviewer(tmp_path), ["Wo ist es?", "Right here.", "Gut."]
-    rows = reviewer.score([turns])
+    turns = ["Wo ist es?", "Right here.", "Gut."]
+    rows = Reviewer(tmp_path).score([turns])
     assert [row["fit"] is None for row in rows] == [False, False, True]
-    assert reviewer.score([turns, TEXTS])[1] == pytest.approx(rows[1], abs=0.002)
+    shutil.rmtree(own_cache)
+    assert Reviewer(tmp_path).score([turns, TEXTS])[1] == pytest.approx(rows[1], abs=0.002)
 
 
 def test_rows_keep_the_users_files_and_ids(project, cli):
-    printed = cli("score", write_log("a.csv"), write_log("b.csv")).out
-    rows = [row for row in csv.DictReader(io.StringIO(printed)) if row["turn"] == "1"]
+    printed = cli("score", "--trained", write_log("a.csv"), write_log("b.csv")).out
+    rows = [row for row in csv.DictReader(io.StringIO(printed)) if row["turn"] == "2"]
     assert [(row["dialogue"], row["file"], row["conversation"]) for row in rows] == [
         ("1", "a.csv", "'=T-7"),
         ("2", "a.csv", "T-2"),
@@ -121,19 +116,45 @@ def test_the_judge_needs_no_project_and_scores_every_turn_but_a_first(
     judge, cli, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
-    assert "use --judge" in cli("score", write_log("a.csv"), fails=True)
-    out, err = cli("score", "a.csv", "--judge-model", judge, "--json")
+    assert "use the judge" in cli("score", "--trained", write_log("a.csv"), fails=True)
+    out, err = cli("score", "a.csv", "--judge-model", judge, "--json", *BOTH)
     rows = json.loads(out)
     assert [row["coherence"] is None for row in rows] == [row["turn"] == 1 for row in rows]
-    assert all(row["fit"] == row["coherence"] for row in rows)
+    assert [row["reaction"] is None for row in rows if row["dialogue"] == 2] == [True, False, True]
     assert "100%" in err
 
 
-def test_the_judge_is_the_projects_and_reads_three_turns_back(project, judge, score):
+def test_the_default_is_the_projects_judge(project, judge, score):
     set_params(project, {"coherence.model": judge, "precision": "float32"})
-    rows = score(write_log("a.csv"), "--judge")
-    expected = Coherence(judge, CPU).score([TEXTS[1:4], TEXTS[5:6]], [TEXTS[4], TEXTS[6]])
-    assert [rows[4]["coherence"], rows[6]["coherence"]] == pytest.approx(expected, abs=0.002)
+    rows, expected = score(write_log("a.csv")), Judge(judge, CPU)
+    judged = expected.turns(Reviewer().read("a.csv"), [[1, 3], [1]])
+    for name in ("quality", "reaction", "coherence", "fit"):
+        assert [row[name] for row in rows] == pytest.approx(getattr(judged, name), abs=0.002)
+    assert [row["failed"] for row in rows] == list(judged.fit < expected.threshold)
+    assert score("a.csv", "--judge") == rows
+
+
+def test_a_judge_with_no_coefficients_gives_coherence_alone(tmp_path, judge):
+    (_, fitted), (_, plain) = (
+        Reviewer(judge=name).score([TEXTS[:2]])
+        for name in (judge, tiny_judges(tmp_path, " ".join(TEXTS * 9))[1])
+    )
+    assert (plain["fit"], plain["quality"]) == (plain["coherence"], None)
+    assert fitted["quality"] is not None
+
+
+def test_a_very_long_conversation_is_read_in_stretches(judge, monkeypatch):
+    turns, lengths = Judge.turns, []
+
+    def counted(self, conversations, places):
+        lengths.extend(len(each.messages) for each in conversations)
+        return turns(self, conversations, places)
+
+    monkeypatch.setattr(Judge, "turns", counted)
+    speakers = ["Ann" if at in (1, 450) else f"Bo {at % 2}" for at in range(600)]
+    rows = Reviewer(judge=judge).score([Conversation.of(TEXTS * 75, speakers)], "Ann")
+    assert [row["reaction"] is not None for row in rows] == [True, True]
+    assert max(lengths) == 300
 
 
 @pytest.mark.parametrize(
@@ -148,10 +169,11 @@ def test_the_judge_refuses_text_that_it_cannot_read(project, judge, cli, text, a
 
 
 @pytest.mark.parametrize("judged", [False, True])
-def test_choosing_a_speaker_or_the_worst_changes_no_score(project, judge, score, judged):
+def test_choosing_a_speaker_or_the_worst_changes_no_score(project, judge, score, judged, own_cache):
     set_params(project, {"precision": "float32"})
-    log = (write_log("a.csv"), *(["--judge-model", judge] if judged else []))
-    agents = [row for row in score(*log) if row["speaker"] == "Agent"]
+    log = (write_log("a.csv"), *(["--judge-model", judge] if judged else ["--trained"]))
+    agents = [row for row in score(*log, *BOTH) if row["speaker"] == "Agent"]
+    shutil.rmtree(own_cache)
     assert score(*log, "--speaker", "agent") == [pytest.approx(row, abs=0.002) for row in agents]
 
     worst = score(*log, "--speaker", "agent", "--worst", 2)
@@ -163,7 +185,8 @@ def test_choosing_a_speaker_or_the_worst_changes_no_score(project, judge, score,
 
 
 def test_the_worst_are_shown_in_context_and_unscored_turns_are_never_among_them(project, cli):
-    blocks = cli("score", write_log("a.csv"), "--worst", 99).out.strip().split("\n\n")
+    printed = cli("score", "--trained", write_log("a.csv"), "--worst", 99, *BOTH).out
+    blocks = printed.strip().split("\n\n")
     assert len(blocks) == len(LOG) - 2
     (block,) = (each for each in blocks if "a.csv, conversation =T-7, turn 2\n" in each)
     assert block.splitlines()[1:] == [
@@ -173,7 +196,10 @@ def test_the_worst_are_shown_in_context_and_unscored_turns_are_never_among_them(
         "  | Agent: jam \ufffd[2J rain rain",
         "  | Customer: tea",
     ]
-    assert cli("score", "--worst", 1, stdin="quux\nfrob\n").out == "No turn has a score.\n"
+    assert (
+        cli("score", "--trained", "--worst", 1, stdin="quux\nfrob\n").out
+        == "No turn has a score.\n"
+    )
 
 
 def test_bad_input_is_named(project, cli):
@@ -193,22 +219,5 @@ def test_the_manuals_example_runs(project, judge, capsys):
     set_params(project, {"coherence.model": judge})
     write_log("data/own/chats.csv")
     page = (ROOT / "docs/reviewing.md").read_text(encoding="utf-8")
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
+    exec(re.search(r"```python\n(from posterior_gan.*?)```", page, re.DOTALL)[1], {})
     assert "T-2" in capsys.readouterr().out
-
-
-@given(st.lists(st.integers(3, 9), min_size=2, max_size=9))
-def test_the_benchmark_plants_one_inner_turn_a_dialogue_and_labels_it(lengths):
-    dialogues = [[f"{n} {at}" for at in range(length)] for n, length in enumerate(lengths)]
-    planted, kinds = plant(dialogues)
-    kind = iter(kinds)
-    for old, new in zip(dialogues, planted, strict=True):
-        found = ["true" if turn in old else "dull" if turn in DULL else "swapped" for turn in new]
-        assert found == [next(kind) for _ in old]
-        assert found[1:-1].count("true") == len(old) - 3
-
-
-@given(*[st.lists(st.integers(0, 5), min_size=1)] * 2)
-def test_the_benchmarks_auc_is_the_usual_one(planted, true):
-    expected = roc_auc_score([0] * len(planted) + [1] * len(true), planted + true)
-    assert auc(np.array(planted), np.array(true))["value"] == pytest.approx(expected, abs=0.001)

@@ -3,13 +3,14 @@
 import json
 import re
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")  # And half characters.
 
 
 def read_lines(path: Path | None) -> list[str]:
@@ -39,4 +40,19 @@ def show(text: str) -> None:
 
 
 def show_json(value: Any) -> None:
-    print(json.dumps(value, indent=2, ensure_ascii=False))
+    print(_as_json(value))
+
+
+def show_json_list(values: Iterable[Any]) -> None:
+    """As `show_json` would, but with one value in memory at a time."""
+    opening = "["
+    for value in values:
+        print(opening + _as_json([value])[1:-2], end="")
+        opening = ","
+    print("[]" if opening == "[" else "\n]")
+
+
+def _as_json(value: Any) -> str:
+    """JSON itself escapes only the first 32 control characters."""
+    text = json.dumps(value, indent=2, ensure_ascii=False)
+    return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)

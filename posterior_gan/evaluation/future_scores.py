@@ -14,7 +14,6 @@ from posterior_gan.adversarial.rewards.posterior import backward_reward, forward
 from posterior_gan.adversarial.rewards.posterior_plus import clipped_evidence
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.files import read_json
-from posterior_gan.common.progress import bar
 from posterior_gan.networks.card import CARD
 from posterior_gan.networks.decoding import sample
 from posterior_gan.networks.folder import TrainedModel
@@ -70,18 +69,16 @@ class Discriminators:
         other_responses, other_futures = self._background
         scores = np.full((len(responses), 2), np.nan)
         readable = np.flatnonzero(self._readable(said) & self._readable(later))
-        with bar(total=len(readable), desc="score", unit="turn") as progress:
-            for batch in by_length((said.lengths + later.lengths)[readable], self._forward):
-                rows = readable[batch]
-                response, future = (
-                    to_tensor(each, rows, self._forward.device) for each in (said, later)
-                )
-                gain = _evidence(self._forward, response, other_responses, future)
-                evidence = _evidence(self._backward, future, other_futures, response)
-                backward = row_means(clipped_evidence(evidence, response, _CLIP), response != PAD)
-                both = [row_means(gain, future != PAD), backward]
-                scores[rows] = torch.stack(both, 1).cpu().numpy()
-                progress.update(len(rows))
+        for batch in by_length((said.lengths + later.lengths)[readable], self._forward):
+            rows = readable[batch]
+            response, future = (
+                to_tensor(each, rows, self._forward.device) for each in (said, later)
+            )
+            gain = _evidence(self._forward, response, other_responses, future)
+            evidence = _evidence(self._backward, future, other_futures, response)
+            backward = row_means(clipped_evidence(evidence, response, _CLIP), response != PAD)
+            both = [row_means(gain, future != PAD), backward]
+            scores[rows] = torch.stack(both, 1).cpu().numpy()
         return scores
 
     def _readable(self, texts: Sequences) -> np.ndarray:

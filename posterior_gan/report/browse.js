@@ -8,7 +8,7 @@
 //     items: pageData("data"),
 //     noun: "replies",
 //     text: (item) => item.reply,                    // What the search box looks in.
-//     draw: (item) => el("p", {}, item.reply),
+//     draw: (item) => el("p", {}, item.reply),       // It also gets the words searched for.
 //     filters: { Length: { short: (item) => item.reply.length < 20 } },  // Each gains "all".
 //     sorts: { "best first": (item) => -item.score },  // Lowest key first. The first is the default.
 //   });
@@ -48,9 +48,10 @@ function browse(root, { items, noun, text, draw, filters = {}, sorts = {}, step 
 
   const folded = []; // Each item's text in lower case, from the first search on.
   let found = [];
+  let words = [];
 
   function update() {
-    const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
+    words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
     const tests = menus.map((each) => each.chosen());
     const says = (at, word) => (folded[at] ??= text(items[at]).toLowerCase()).includes(word);
     found = items.filter(
@@ -69,7 +70,7 @@ function browse(root, { items, noun, text, draw, filters = {}, sorts = {}, step 
 
   function drawMore() {
     const drawn = list.children.length;
-    list.append(...found.slice(drawn, drawn + step).map((item) => draw(item)));
+    list.append(...found.slice(drawn, drawn + step).map((item) => draw(item, words)));
     more.hidden = list.children.length >= found.length;
   }
 
