@@ -1,5 +1,17 @@
 # Each stage's script names the same inputs, and tests/test_stages.py holds both to its imports.
 stages:
+  settings:
+    cmd: python -m stages.settings
+    params: [run, "${preset}.systems", "${preset}.model"]
+    outs:
+      - data/systems.json
+      - data/base: {cache: false} # Links to a local base model, which need no copy.
+    deps:
+      - stages/__init__.py
+      - stages/settings.py
+      - posterior_gan/common
+      - posterior_gan/params
+
   download:
     cmd: python -m stages.download
     params: [corpus, opensubtitles.release]
@@ -27,6 +39,7 @@ stages:
       - data/triples/test.messages.parquet
       - data/triples/vocabulary.json
       - data/triples/counts.json
+      - data/triples/origin.json
     deps:
       - data/download.json
       - stages/__init__.py
@@ -42,7 +55,6 @@ stages:
     outs:
       - data/embeddings/initial.npy
       - data/embeddings/vectors.parquet
-      - data/embeddings/lexicon.json
     deps:
       - data/triples
       - data/vectors
@@ -84,6 +96,7 @@ stages:
         - data/triples/valid.parquet
         - data/triples/valid.messages.parquet
         - data/triples/vocabulary.json
+        - data/base
         - ${item}
         - stages/__init__.py
         - stages/pretrain.py
@@ -104,7 +117,7 @@ stages:
         - precision
         - systems.${item}
         - ${preset}.adversarial
-        - ${preset}.systems
+        - data/systems.json: ["${item}"] # This system's part of the preset's `systems`.
       outs:
         - models/${item}
       plots:
@@ -151,14 +164,21 @@ stages:
     params:
       - split_seed
       - language
+      - precision
       - evaluate.split
       - coherence
+      - rating.url
+      - rating.model
+      - rating.items
+      - rating.request
       - ${preset}.adversarial_success
       - ${preset}.triples.whole_references
+      - ${preset}.embeddings
     outs: [data/references]
     deps:
       - data/triples
       - data/embeddings
+      - data/vectors
       - stages/__init__.py
       - stages/references.py
       - posterior_gan/common
@@ -166,6 +186,7 @@ stages:
       - posterior_gan/text
       - posterior_gan/vectors
       - posterior_gan/networks
+      - posterior_gan/judge
       - posterior_gan/training
       - posterior_gan/evaluation
 
@@ -175,15 +196,20 @@ stages:
       cmd: python -m stages.evaluate ${item}
       params:
         - language
+        - precision
         - evaluate.split
         - coherence
+        - rating.url
+        - rating.model
+        - rating.items
+        - rating.request
         - ${preset}.adversarial_success
         - ${preset}.triples.whole_references
+        - ${preset}.embeddings.judge
       outs:
         - data/scores/${item}
       deps:
         - data/triples
-        - data/embeddings
         - data/references
         - data/responses/${item}
         - stages/__init__.py
@@ -193,6 +219,7 @@ stages:
         - posterior_gan/text
         - posterior_gan/vectors
         - posterior_gan/networks
+        - posterior_gan/judge
         - posterior_gan/training
         - posterior_gan/evaluation
 
@@ -200,27 +227,51 @@ stages:
     cmd: python -m stages.outside
     params:
       - language
+      - precision
       - evaluate.split
       - coherence
+      - rating.url
+      - rating.model
+      - rating.items
+      - rating.request
       - ${preset}.adversarial_success
       - ${preset}.triples.whole_references
+      - ${preset}.embeddings.judge
     outs:
       - data/outside_scores
       - data/outside.done: {cache: false} # Missing in a queued experiment, so the stage runs there.
     deps:
       - data/triples
-      - data/embeddings
       - data/references
       - data/outside
       - stages/__init__.py
       - stages/outside.py
       - posterior_gan/common
       - posterior_gan/params
-      - posterior_gan/text
       - posterior_gan/corpus
+      - posterior_gan/text
       - posterior_gan/vectors
       - posterior_gan/networks
+      - posterior_gan/judge
       - posterior_gan/training
+      - posterior_gan/evaluation
+
+  scatter:
+    cmd: python -m stages.scatter
+    params: [run, split_seed, evaluate.split]
+    outs: [data/scatter.json]
+    deps:
+      - data/triples/${evaluate.split}.parquet
+      - data/responses
+      - models/pretrained
+      - stages/__init__.py
+      - stages/scatter.py
+      - posterior_gan/common
+      - posterior_gan/params
+      - posterior_gan/text
+      - posterior_gan/networks
+      - posterior_gan/training
+      - posterior_gan/adversarial
       - posterior_gan/evaluation
 
   report:
@@ -235,10 +286,11 @@ stages:
       - reports
     deps:
       - params.yaml # All of it, so that any edit is checked.
+      - data/base
       - data/triples
-      - data/embeddings
       - data/references
       - data/scores
+      - data/scatter.json
       - data/outside
       - data/outside_scores
       - models/pretrained
@@ -251,7 +303,8 @@ stages:
       - posterior_gan/text
       - posterior_gan/vectors
       - posterior_gan/networks
+      - posterior_gan/judge
       - posterior_gan/training
-      - posterior_gan/evaluation
       - posterior_gan/adversarial
+      - posterior_gan/evaluation
       - posterior_gan/report

@@ -18,10 +18,20 @@ generate:
 evaluate:
   split: valid # test is for a final table only
   baseline: seq2seq_control # the row that the others are tested against
+  # The metrics of the verdict and of `dvc exp show`. The first that was measured decides.
+  headline: [quality, coherence, judge_reference, dist_2, repetition, copying]
 
-coherence: # measured under every preset that has a judge
+coherence: # the judge of quality and coherence, under every preset that has embeddings.judge
   model: HuggingFaceTB/SmolLM2-360M
   items: 1000
+
+rating: # a url turns it on, and sends the evaluated conversations there
+  url: null # an OpenAI-compatible server, such as http://127.0.0.1:8080/v1
+  model: null
+  items: 200
+  timeout: 60 # seconds
+  at_once: 4
+  request: {temperature: 0, max_tokens: 16} # more fields for each request
 
 device: auto # auto | cpu | cuda
 precision: auto # auto | float32 | bfloat16

@@ -3,8 +3,10 @@
 import atexit
 import gc
 import os
+import shlex
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
@@ -13,12 +15,13 @@ from typing import Any
 from posterior_gan.common.errors import UserError, plain_errors
 from posterior_gan.common.files import file_digest, value_digest
 from posterior_gan.common.processes import is_first_process
-from posterior_gan.params import Params, load_params
+from posterior_gan.params import Params, load_params, origin
 
 # What a stage reads, as dvc.yaml has it: keys of params.yaml, and files or folders.
 Inputs = Iterable[str | Path]
 # In a folder, anything else is a stray of some other program, such as .DS_Store.
-_OURS = (".py", ".html", ".json", ".jsonl", ".csv", ".parquet", ".npy", ".safetensors")
+_OURS = (".py", ".html", ".js", ".json", ".jsonl", ".csv", ".parquet", ".npy", ".safetensors")
+SCORING = ("text", "vectors", "networks", "judge", "training", "evaluation")
 
 # Before torch loads. A thread that spins while it waits stalls training on a busy machine.
 os.environ.setdefault("GOMP_SPINCOUNT", "2000")
@@ -46,6 +49,22 @@ _CODE_AT_START = {
 }
 
 
+@contextmanager
+def _naming_untracked_code() -> Iterator[None]:
+    """A queued or temporary experiment runs in a copy that has only the files that git tracks."""
+    try:
+        yield
+    except UserError as error:
+        workspace = Path(os.environ.get("DVC_ROOT", "."))
+        theirs = (path.relative_to(workspace) for path in workspace.glob("posterior_gan/**/*.py"))
+        if not (lacking := sorted(path.as_posix() for path in theirs if not path.exists())):
+            raise
+        raise UserError(
+            f"{error}\nThis experiment has only the files that git tracked when it was queued. "
+            f"Run `git add {shlex.join(lacking)}`, and queue it again."
+        ) from error
+
+
 @dataclass(frozen=True)
 class Job:
     params: Params
@@ -61,7 +80,7 @@ class Stage:
     items: Callable[[Params], Collection[str]] | None = None
 
     def run(self) -> None:
-        with plain_errors():
+        with plain_errors(), _naming_untracked_code():
             item, params = "".join(sys.argv[1:2]), load_params()
             if self.items and item not in (items := self.items(params)):
                 raise UserError(f"Usage: python -m stages.{self.name} {{{','.join(items)}}}")
@@ -70,6 +89,8 @@ class Stage:
             folder = Path(os.environ.get("DVC_ROOT", ".")) / ".resume"
             job = Job(params, item, folder / f"{self.name}-{item}-{value_digest(before)}.pt")
             self.main(job)
+            if self.name == "triples":
+                origin.record_triples(params)
             # DVC hashes inputs after a stage ends, and would credit these results to the new ones.
             after = self._state(load_params(), item)
             if changed := [key for key in before if after.get(key) != before[key]]:
@@ -86,7 +107,7 @@ class Stage:
         scripts = (Path("stages", f"{name}.py") for name in ("__init__", self.name))
         for each in (*self.inputs(params, item), *scripts):
             if isinstance(each, str):
-                state[each] = reduce(dict.__getitem__, each.split("."), values)
+                state[each] = reduce(dict.get, each.split("."), values)  # type: ignore[arg-type]
             else:
                 state |= {path.as_posix(): file_digest(path) for path in _files(each)}
         return state

@@ -21,7 +21,7 @@ from stages import Inputs, Job, Stage, code
 def inputs(params: Params, item: str) -> Inputs:
     return (
         *("seed", "game_seed", "device", "precision", f"systems.{item}"),
-        *(f"{params.preset}.{key}" for key in ("adversarial", "systems")),
+        *(f"{params.preset}.{key}" for key in ("adversarial", f"systems.{item}")),
         *(*paths.split_files("train"), *paths.split_files("valid"), paths.PRETRAINED),
         *code("text", "networks", "training", "adversarial"),
     )

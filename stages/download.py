@@ -1,6 +1,5 @@
 """Fetch the corpus, or find the user's files, and record their checksums."""
 
-from posterior_gan.adversarial.systems import check_systems
 from posterior_gan.common import paths
 from posterior_gan.common.files import write_json
 from posterior_gan.common.local import files_under
@@ -18,7 +17,6 @@ def inputs(params: Params, item: str) -> Inputs:
 
 
 def main(job: Job) -> None:
-    check_systems(job.params)
     write_json(paths.DOWNLOAD, gather(job.params))
 
 

@@ -1,18 +1,18 @@
-"""Get what the metrics need, before any training: word vectors, word lists and the judges."""
+"""Get the vectors that an LSTM starts from, and warn of whatever scoring will lack."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
-from posterior_gan.common import paths
-from posterior_gan.common.files import write_json
-from posterior_gan.common.hub import fetch_model, local_model
+from posterior_gan.common import downloads, hub, paths
 from posterior_gan.common.local import files_under
 from posterior_gan.common.progress import say
 from posterior_gan.params import Params
 from posterior_gan.text.tokens import ScoringTokeniser
 from posterior_gan.text.triples import distinct_turns, read_triples
 from posterior_gan.text.vocabulary import Vocabulary
-from posterior_gan.vectors import coverage
-from posterior_gan.vectors.sources import frequent_words, get_vectors
+from posterior_gan.vectors.sources import GLOVE, corpus_vectors, own_file
+from posterior_gan.vectors.table import Vectors
 from stages import Inputs, Job, Stage, code
 
 
@@ -25,52 +25,32 @@ def inputs(params: Params, item: str) -> Inputs:
 
 
 def main(job: Job) -> None:
-    params, settings = job.params, job.params.chosen.embeddings
-    tokenise = ScoringTokeniser(params.language)
+    params = job.params
     train = list(distinct_turns(read_triples(paths.triples("train"))))
-    tokenise.check(train, "`language` in params.yaml")
-    words = coverage.sample_words(train)
-    lexicon: dict = {"judge": None, "coherence": None, "withheld": {}}
-
-    def withhold(metrics: tuple[str, ...], fault: str | None, remedy: str) -> None:
-        if fault:
-            lexicon["withheld"] |= dict.fromkeys(metrics, f"{fault} {remedy}")
-            say(f"Withheld: {', '.join(metrics)}. {fault} {remedy}")
-
-    judges = (
-        ("judge", settings.judge, coverage.JUDGE_METRICS, f"{params.preset}.embeddings.judge"),
-        ("coherence", settings.judge and params.coherence.model, ("coherence",), "coherence.model"),
-    )
-    for key, name, metrics, setting in judges:
-        if name:
-            folder = fetch_model(name)
-            lexicon[key] = {"name": name, "revision": None if local_model(name) else folder.name}
-            fault = coverage.judge_fault(name, folder, words)
-            withhold(metrics, fault, f"Set {setting} to a model of the text's language.")
-
-    held_out = {
-        turn
-        for split in ("valid", "test")
-        for triple in read_triples(paths.triples(split))
-        for turn in (*triple.query_text, triple.response_text, *triple.future_text)
-    }
-    wanted = {word for turn in (*train, *map(tokenise, held_out)) for word in turn.split()}
-    vectors, lexicon["vectors"] = get_vectors(settings, train, wanted, params.split_seed)
+    ScoringTokeniser(params.language).check(train, "`language` in params.yaml")
+    # Empty when unused, so that other vectors for the metrics retrain nothing.
+    vectors, initial = Vectors({}, 1), np.empty(0)
+    if params.chosen.embeddings.initialise:
+        vectors = corpus_vectors(params, train)
+        initial = vectors.aligned(Vocabulary.load(paths.VOCABULARY).tokens)
     paths.EMBEDDINGS.mkdir(parents=True, exist_ok=True)
     vectors.save(paths.VECTORS)
-    withhold(
-        coverage.VECTOR_METRICS,
-        coverage.vectors_fault(vectors, words, english_only=settings.source == "glove"),
-        f"Set {params.preset}.embeddings.source to word2vec, or to a file in the text's language.",
-    )
+    np.save(paths.INITIAL_VECTORS, initial)
+    for name in _missing(params):
+        say(
+            f"Warning: {name} is neither on disk nor within reach. Training goes on, but scoring "
+            "will stop without it. `posterior-gan fetch` downloads all that a preset needs."
+        )
 
-    # Empty when unused, so that other vectors for the metrics retrain nothing.
-    tokens = Vocabulary.load(paths.VOCABULARY).tokens
-    np.save(paths.INITIAL_VECTORS, vectors.aligned(tokens) if settings.initialise else np.empty(0))
 
-    lexicon["stop_words"] = sorted(tokenise.stop_words)
-    lexicon["frequent_words"] = frequent_words(train, tokenise.stop_words)
-    write_json(paths.LEXICON, lexicon)
+def _missing(params: Params) -> Iterator[str]:
+    settings = params.chosen.embeddings
+    if settings.source == "glove" and not downloads.is_available(GLOVE[settings.width]):
+        yield "GloVe"
+    if settings.source == "file" and not own_file(settings):
+        yield str(paths.OWN_VECTORS / str(settings.file))
+    judges = (settings.judge, params.coherence.model) if settings.judge else ()
+    yield from (name for name in judges if not hub.is_available(name))
 
 
 STAGE = Stage("embeddings", main, inputs)

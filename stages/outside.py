@@ -4,18 +4,13 @@ from posterior_gan.common import paths
 from posterior_gan.common.files import write_json, write_text
 from posterior_gan.common.local import borrow_from_workspace
 from posterior_gan.evaluation.outside import outside_files
-from posterior_gan.evaluation.prompts import parse_answers, prompt_ids
-from posterior_gan.evaluation.settings import scoring_keys
 from posterior_gan.params import Params
-from stages import Inputs, Job, Stage, code
+from stages import SCORING, Inputs, Job, Stage, code
 
 
 def inputs(params: Params, item: str) -> Inputs:
-    return (
-        *scoring_keys(params),
-        *(paths.TRIPLES, paths.EMBEDDINGS, paths.REFERENCES, paths.OUTSIDE),
-        *code("text", "corpus", "vectors", "networks", "training", "evaluation"),
-    )
+    files = (paths.TRIPLES, paths.REFERENCES, paths.OUTSIDE)
+    return (*params.scoring_keys, *files, *code("corpus", *SCORING))
 
 
 def main(job: Job) -> None:
@@ -31,17 +26,14 @@ def main(job: Job) -> None:
         return
 
     # Imported here because they take seconds, and most runs have no outside system.
-    from posterior_gan.corpus.text import lines, read_text
-    from posterior_gan.evaluation.scorer import Scorer
-    from posterior_gan.text.triples import read_triples
+    from posterior_gan.evaluation.pipeline import load_setup
+    from posterior_gan.evaluation.prompts import prompt_ids, read_replies
+    from posterior_gan.evaluation.scores import Scorer
 
-    split = job.params.evaluate.split
-    ids = prompt_ids(split, [triple.query_text for triple in read_triples(paths.triples(split))])
-    rows = {
-        name: list(parse_answers(path, lines(read_text(path)), ids).values())
-        for name, path in files.items()
-    }
-    for name, table in Scorer(job.params).score(rows).items():
+    setup = load_setup(job.params)
+    ids = prompt_ids(job.params.evaluate.split, [item.prompt for item in setup.items])
+    rows = {name: read_replies(path).in_order(ids) for name, path in files.items()}
+    for name, table in Scorer(setup).score(rows).items():
         table.to_parquet(paths.OUTSIDE_SCORES / f"{name}.parquet")
 
 

@@ -27,7 +27,8 @@ def inputs(params: Params, item: str) -> Inputs:
         local_model(params.chosen.model.name) if isinstance(params.chosen.model, Causal) else None
     )
     return (
-        *([base] if base else []),  # DVC cannot watch it, but a checkpoint must.
+        *([base] if base else []),  # DVC watches it through paths.BASE.
+        paths.BASE_DIGEST,
         *("corpus", "seed", "language", "own.mask", "device", "precision"),
         *(f"{params.preset}.{key}" for key in ("triples", "model", "pretrain")),
         *(*paths.split_files("train"), *paths.split_files("valid"), paths.VOCABULARY),

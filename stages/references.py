@@ -1,26 +1,31 @@
-"""Score the reference rows, and let the judge read the evaluated split once for all systems."""
+"""Get the metrics' word vectors and judges, and score the reference rows."""
 
 from posterior_gan.common import paths
-from posterior_gan.evaluation.references import reference_responses
-from posterior_gan.evaluation.scorer import Scorer
-from posterior_gan.evaluation.settings import scoring_keys
+from posterior_gan.common.local import files_under
+from posterior_gan.common.progress import say
+from posterior_gan.evaluation import pipeline
+from posterior_gan.evaluation.scores import Scorer
 from posterior_gan.params import Params
-from stages import Inputs, Job, Stage, code
+from stages import SCORING, Inputs, Job, Stage, code
 
 
 def inputs(params: Params, item: str) -> Inputs:
     return (
-        *("split_seed", *scoring_keys(params)),
-        *(paths.TRIPLES, paths.EMBEDDINGS),
-        *code("text", "vectors", "networks", "training", "evaluation"),
+        *(key.removesuffix(".judge") for key in ("split_seed", *params.scoring_keys)),
+        *(paths.TRIPLES, paths.EMBEDDINGS, *files_under(paths.OWN_VECTORS)),
+        *code(*SCORING),
     )
 
 
 def main(job: Job) -> None:
-    scorer = Scorer(job.params)
-    paths.REFERENCES.mkdir(parents=True, exist_ok=True)
-    scorer.save_judged()
-    rows = reference_responses(scorer.triples, scorer.train_responses(), job.params.split_seed)
+    params = job.params
+    pipeline.prepare(params)
+    scorer = Scorer(pipeline.load_setup(params))
+    for metric, reason in scorer.withheld.items():
+        say(f"Withheld: {metric}. {reason}")
+    pipeline.Measured.of(params, scorer).save()
+    train = pipeline.train_responses(params)
+    rows = pipeline.reference_rows(scorer.setup.items, train, params.split_seed)
     for row, table in scorer.score(rows).items():
         table.to_parquet(paths.REFERENCES / f"{row}.parquet")
 

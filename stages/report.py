@@ -12,9 +12,9 @@ from stages import Inputs, Job, Stage, code
 
 def inputs(params: Params, item: str) -> Inputs:
     return (
-        *(PARAMS, paths.TRIPLES, paths.EMBEDDINGS, paths.REFERENCES, paths.SCORES),
+        *(PARAMS, paths.BASE_DIGEST, paths.TRIPLES, paths.REFERENCES, paths.SCORES),
         *(paths.OUTSIDE, paths.OUTSIDE_SCORES, paths.PRETRAINED, paths.CURVES),
-        paths.HUMAN_RANKS.parent,
+        *(paths.SCATTER, paths.HUMAN_RANKS.parent),
         *code(*CODE, "report"),
     )
 

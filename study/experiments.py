@@ -36,7 +36,15 @@ _LONGER = _run(*UNREWARDED, PLUS) | {"lm.pretrain.max_steps": 900, "lm.pretrain.
 
 LM = "lm-1"  # Its replies to prompts.txt are kept, and the instruction model's row joins it.
 INSTRUCT_ROW, INSTRUCT_MODEL = "smollm2_instruct", "HuggingFaceTB/SmolLM2-135M-Instruct"
-_LM = _on_test("lm")
+MAX_RESPONSE = 40
+# The limits that the preset had when these were run. It now follows the corpus.
+_LM = _on_test("lm") | {
+    "lm.triples.max_response": MAX_RESPONSE,
+    "lm.triples.max_query": 64,
+    "lm.pretrain.batch_tokens": "null",
+    "lm.pretrain.discriminator_share": 0,
+    "lm.adversarial.batch_tokens": "null",
+}
 GAMES = {
     LM: _LM,
     "lm-2": _LM | _run(CONTROL, PLUS) | {"game_seed": 1},

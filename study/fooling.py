@@ -8,8 +8,8 @@ from tabulate import tabulate
 
 from posterior_gan.common.errors import plain_errors
 from posterior_gan.corpus.public import read_dailydialog
-from posterior_gan.evaluation.names import HEADLINE, decimals
-from posterior_gan.evaluation.scores import Scores
+from posterior_gan.evaluation.names import HEADLINE
+from posterior_gan.evaluation.scores import Scores, measures
 from posterior_gan.params.schema import TURNS
 from study.measuring import Measurer
 
@@ -60,7 +60,7 @@ def main() -> None:
     lines = []
     for name, table in zip(rows, tables, strict=True):
         found = Scores(table).metrics()
-        lines.append([name, *(f"{found[metric]:.{decimals(metric)}f}" for metric in HEADLINE)])
+        lines.append([name, *(measures()[metric].text(found.get(metric)) for metric in HEADLINE)])
     print(tabulate(lines, ["", *HEADLINE], "github", disable_numparse=True))
 
 

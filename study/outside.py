@@ -12,10 +12,9 @@ from posterior_gan.chatbot import Chatbot
 from posterior_gan.common import paths
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.files import write_text
-from posterior_gan.evaluation.prompts import as_messages, prompt_ids
-from posterior_gan.params import load_params
-from posterior_gan.text.triples import read_triples
-from study.experiments import INSTRUCT_MODEL, INSTRUCT_ROW
+from posterior_gan.evaluation.prompts import prompt_ids
+from posterior_gan.text.triples import read_prompts
+from study.experiments import INSTRUCT_MODEL, INSTRUCT_ROW, MAX_RESPONSE
 
 
 @contextmanager
@@ -25,12 +24,12 @@ def answers(experiment: DVCFileSystem) -> Iterator[None]:
     if file.exists():
         raise UserError(f"The study would overwrite {file}. Move that file.")
     with tempfile.TemporaryDirectory() as place:
-        split = Path(place, "test.parquet")
-        split.write_bytes(experiment.read_bytes(paths.triples("test").as_posix()))
-        queries = [triple.query_text for triple in read_triples(split)]
-    limit = load_params(overrides={"preset": "lm"}).chosen.triples.max_response
-    said = Chatbot(INSTRUCT_MODEL, max_tokens=limit).replies(list(map(as_messages, queries)))
-    items = zip(prompt_ids("test", queries), said, strict=True)
+        for path in paths.split_files("test"):
+            Path(place, path.name).write_bytes(experiment.read_bytes(path.as_posix()))
+        prompts = read_prompts(Path(place, paths.triples("test").name))
+    bot = Chatbot(INSTRUCT_MODEL, max_tokens=MAX_RESPONSE)
+    said = bot.replies([prompt.messages() for prompt in prompts])
+    items = zip(prompt_ids("test", prompts), said, strict=True)
     try:
         write_text(file, "".join(json.dumps({"id": k, "response": r}) + "\n" for k, r in items))
         yield

@@ -5,11 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import zip_longest
 from typing import Any
 
+from posterior_gan.common.errors import UserError
 from posterior_gan.common.files import read_json
 from posterior_gan.evaluation.names import CONTROL, HEADLINE
+from posterior_gan.evaluation.scores import measures
 from posterior_gan.report import published, tables
 from posterior_gan.report.runs import Run
-from posterior_gan.report.seeds import group
+from posterior_gan.report.seeds import Repeats
 from study import REPLIES, RUNS
 from study.experiments import GAMES, INSTRUCT_ROW, LM, OTHERS, OURS, PLUS, RIVALS, SEEDS, UNREWARDED
 
@@ -18,6 +20,7 @@ Row = Mapping[str, Mapping[str, Any]]  # {metric: {mean, std, runs}}
 _WIDE = (*HEADLINE, "bleu_2", "query_overlap", "length")
 # The least gain over the better of seq2seq and the control, and the most that a habit may show.
 _GAINS = {"coherence": 0.1, "judge_reference": 0.1, "dist_2": 0.4, "bleu_2": 0.0}
+_REDEFINED = ("coherence", "repetition")  # When `quality` was added.
 _LIMITS = {"copying": 0.03, "query_overlap": 0.25}
 
 
@@ -61,7 +64,7 @@ def targets() -> str:
             cells, met = (f"{found:.3f}", f"≤ {limits[metric]:.3f}"), found <= limits[metric]
         ends = [each[metric][end] for each in tests for end in ("low", "high")]
         interval = f"{min(ends):+.3f} to {max(ends):+.3f}"
-        rows.append([metric, interval, *cells, "met" if met else "**missed**"])
+        rows.append([_heading(metric), interval, *cells, "met" if met else "**missed**"])
     return tables.markdown(rows)
 
 
@@ -114,8 +117,17 @@ def exchange() -> str:
 
 
 def _table(title: str, rows: Mapping[str, Row], metrics: Sequence[str]) -> str:
-    _, *body = tables.with_spread(rows, metrics)
-    return tables.markdown([[title, *metrics], *([label, *cells] for label, _, *cells in body)])
+    metrics = [name for name in metrics if any(name in row for row in rows.values())]
+    _, *body = tables.with_spread(rows, [measures()[name] for name in metrics])
+    header = [title, *map(_heading, metrics)]
+    return tables.markdown([header, *([label, *cells] for label, _, *cells in body)])
+
+
+def _heading(metric: str) -> str:
+    older = {"quality" not in _run(folder.name).signature for folder in RUNS.iterdir()}
+    if len(older) > 1:
+        raise UserError(f"{RUNS} has runs of two judges, which no table may mix. Run the rest.")
+    return f"older {metric}" if older.pop() and metric in _REDEFINED else metric
 
 
 def _title(name: str) -> str:
@@ -138,7 +150,8 @@ def _run(name: str) -> Run:
 
 def _row(row: str, *names: str) -> Row:
     """Its mean over these experiments, which experiments.py vouches are seeds of one another."""
-    return group([_run(name) for name in names], as_seeds=True)[row].spread()
+    runs = {run.seeds_of(row): run for run in map(_run, reversed(names)) if row in run.summary}
+    return Repeats(row, {}, list(runs.values())).spread()
 
 
 def _rows(rows: Iterable[str], *names: str) -> dict[str, Row]:

@@ -37,6 +37,9 @@ def code_of(stage):
             name = path.relative_to(ROOT).as_posix()
             if path.is_file() and name not in found:
                 found.add(name)
+                if name == "posterior_gan/evaluation/scores.py":  # It imports every metric.
+                    metrics = path.with_name("metrics").glob("[!_]*.py")
+                    waiting += [f"posterior_gan.evaluation.metrics.{each.stem}" for each in metrics]
                 for module, names in imported_by(path):
                     if module != CHECKED_ONLY or stage == "adversarial":
                         waiting += [module, *names]

@@ -5,11 +5,11 @@ import json
 from projects import run_stage
 
 from posterior_gan.evaluation.prompts import prompt_ids
-from posterior_gan.text.triples import read_triples
+from posterior_gan.text.triples import read_prompts
 
 
 def add_outside(project, name, response):
-    queries = [each.query_text for each in read_triples(project / "data/triples/valid.parquet")]
+    queries = read_prompts(project / "data/triples/valid.parquet")
     lines = (json.dumps({"id": id_, "response": response}) for id_ in prompt_ids("valid", queries))
     (project / f"data/outside/{name}.jsonl").write_text("\n".join(lines))
     run_stage(project, "outside")

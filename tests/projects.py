@@ -21,6 +21,7 @@ from posterior_gan.project.template import write_project
 SECRET = "zanzibarquokka"  # In every message, speaker's name and file name of the corpus.
 TINY = {
     "corpus": "own",
+    "rating.url": None,
     "run": ["seq2seq", "posterior_gan"],
     **{
         f"{preset}.{key}": value

@@ -12,6 +12,7 @@ from imports import ROOT
 from posterior_gan.chatbot import Chatbot
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.files import write_json
+from posterior_gan.networks.lstm.codec import WordCodec
 from posterior_gan.text.messages import as_prompt
 
 MODEL = Path("models/posterior_gan")
@@ -43,7 +44,23 @@ def test_messages_with_roles_are_turns(project, cli):
     line = json.dumps({"id": "a", "messages": messages})
     answer = cli("generate", MODEL, "--temperature", 1, stdin=f"\n{line}\n").out
     assert json.loads(answer) == {"id": "a", "response": expected}
-    assert "line 2: not JSON" in cli("generate", MODEL, stdin=f"{line}\n{{\n", fails=True)
+    assert "line 2: not valid JSON" in cli("generate", MODEL, stdin=f"{line}\n{{\n", fails=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "ids"), [("prompts.json", [1, 2, 3, 4]), ("half-emoji.jsonl", [1])]
+)
+def test_generate_answers_each_item_of_a_json_file(project, cli, name, ids):
+    said = cli("generate", MODEL, ROOT / "tests/fixtures/evaluate" / name).out.splitlines()
+    assert [json.loads(line)["id"] for line in said] == ids
+
+
+@pytest.mark.parametrize("command", ["chat", "generate"])
+def test_a_system_prompt_reaches_the_model(project, cli, monkeypatch, command):
+    seen, encode = [], WordCodec.encode
+    monkeypatch.setattr(WordCodec, "encode", lambda *given: seen.append(given) or encode(*given))
+    cli(command, MODEL, "--system", "Be brief.", stdin="Tea?\n")
+    assert seen[-1][1:] == (["Tea?"], "prompt", "Be brief.")
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 
 from posterior_gan.common import paths
 from posterior_gan.common.errors import UserError
-from posterior_gan.common.files import read_json
+from posterior_gan.evaluation.pipeline import Measured
 from posterior_gan.evaluation.scores import Scores
 from posterior_gan.text.tokens import ScoringTokeniser
 from posterior_gan.vectors import coverage
@@ -30,7 +30,7 @@ def project_in(folder, text, params):
         file.unlink()
     chats = ("".join(f"{text}{'!' * turn} {chat}\n" for turn in range(3)) for chat in range(60))
     (folder / "data/own/chats.txt").write_text("\n".join(chats), encoding="utf-8")
-    for stage in ("download", "triples"):
+    for stage in ("settings", "download", "triples"):
         run_stage(folder, stage)
     return folder
 
@@ -39,9 +39,8 @@ def project_in(folder, text, params):
 def test_english_tools_judge_only_english_even_where_they_know_every_word(text, tmp_path):
     vectors = Vectors(dict.fromkeys(text.split(), (1,)), 1)
     assert not coverage.vectors_fault(vectors, words(text))
-    assert (not coverage.vectors_fault(vectors, words(text), english_only=True)) == (
-        text == ENGLISH
-    )
+    vectors.name = "GloVe 6B 50d"
+    assert (not coverage.vectors_fault(vectors, words(text))) == (text == ENGLISH)
     assert (not coverage.judge_fault(MINILM, tmp_path, words(text))) == (text == ENGLISH)
 
 
@@ -64,13 +63,14 @@ def test_the_pipeline_withholds_what_cannot_read_the_corpus(tmp_path, monkeypatc
     for stage in ("embeddings", "references"):
         run_stage(folder, stage)
 
-    lexicon = read_json(paths.LEXICON)
-    assert lexicon["judge"] == {"name": encoder, "revision": None}
-    assert set(lexicon["withheld"]) == {"coherence", *coverage.VECTOR_METRICS}
-    assert "Set coherence.model" in lexicon["withheld"]["coherence"]
-    assert "Set quick.embeddings.source" in lexicon["withheld"]["greedy"]
+    measured = Measured.load()
+    assert measured.signature["judge"] == encoder
+    of_vectors = {"greedy", "average", "extrema", "context_greedy"}
+    assert set(measured.withheld) == {"quality", "coherence", *of_vectors}
+    assert "Set coherence.model" in measured.withheld["coherence"]
+    assert "Set quick.embeddings.source" in measured.withheld["greedy"]
     found = Scores(pd.read_parquet(paths.REFERENCES / "human.parquet")).metrics()
-    assert not set(lexicon["withheld"]) & set(found)
+    assert not set(measured.withheld) & set(found)
     assert (found["bleu_2"], found["judge_reference"]) == pytest.approx((1, 1))
 
 
@@ -80,10 +80,16 @@ def test_a_corpus_without_spaces_stops_the_run_before_training(tmp_path):
         run_stage(folder, "embeddings")
 
 
-def test_a_missing_judge_stops_the_run_before_training(tmp_path):
-    folder = project_in(tmp_path, ENGLISH, {"quick.embeddings.judge": "no/such/folder"})
-    with pytest.raises(SystemExit, match="no/such/folder"):
-        run_stage(folder, "embeddings")
+def test_training_waits_for_no_judge_or_vectors_but_a_missing_one_is_named(tmp_path, capsys):
+    settings = {"judge": "no/such/folder", "source": "file", "file": "v.txt", "initialise": False}
+    params = {f"quick.embeddings.{key}": value for key, value in settings.items()}
+    folder = project_in(tmp_path, ENGLISH, params | {"coherence.model": "nor/this/one"})
+    run_stage(folder, "embeddings")
+    warned = capsys.readouterr().err
+    assert all(f"{name} is neither on" in warned for name in ("such/folder", "this/one", "v.txt"))
+    run_stage(folder, "pretrain", "generator")
+    with pytest.raises(SystemExit, match=r"has no v\.txt"):
+        run_stage(folder, "references")
 
 
 def test_thai_needs_its_tokeniser_unless_it_is_spaced():

@@ -9,12 +9,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 from imports import ROOT
-from judges import tiny_judges
+from judges import tiny_fitted_judges
 from sacrebleu.metrics import BLEU
 
-from posterior_gan.evaluation.coherence import Coherence
+from posterior_gan.judge.model import Judge
 from posterior_gan.networks.hardware import choose_hardware
+from posterior_gan.text.conversation import Prompt
 
+CASES = ROOT / "tests/fixtures/evaluate"
 NO_JUDGES = ("--judge", "none", "--coherence-model", "none")
 
 
@@ -39,7 +41,9 @@ def test_evaluate_needs_no_pipeline(tmp_path, cli, monkeypatch):
     Path("vectors").write_text("i 1 0\nno 0 1\n")
     found = json.loads(cli("evaluate", "said", "true", "--vectors", "vectors", "--json").out)
     assert (found["length"], found["average"], found["dist_1"]) == (1.5, 0.5, 1)
-    assert "said has 2 lines and - has 1" in cli("evaluate", "said", "-", stdin="a\n", fails=True)
+    assert "said has 2 items and Standard input has 1" in cli(
+        "evaluate", "said", "-", stdin="a\n", fails=True
+    )
     assert "nowhere" in cli("evaluate", "said", "nowhere", fails=True)
     assert "references, or --prompts" in cli("evaluate", "said", fails=True)
     assert "need --prompts" in cli("evaluate", "said", "true", "--judge", "mine", fails=True)
@@ -94,17 +98,20 @@ def test_vectors_of_another_language_are_withheld(evaluate):
         "s", "s", "--vectors", "v", s=["как у тебя дела , ok ?"], v=["ok 1 0", ", 0 1", "? 1 1"]
     )
     assert "greedy" not in found
-    assert "know 20% of the text's words. Give --vectors" in found["notes"]
+    assert "know 20% of the text's words. Set --vectors" in found["notes"]
 
 
 def test_prompts_add_the_judges(evaluate, tmp_path):
-    encoder, causal = tiny_judges(tmp_path, " is the tea hot it was not")
+    encoder, causal = tiny_fitted_judges(tmp_path, " is the tea hot it was not")
     judges = ("--judge", encoder, "--coherence-model", causal)
     queries, said = [["Hi", "Is the tea hot?"], ["It was not"]], ["is the tea cold", "Not hot"]
     files = {"s": said, "r": ["No", "Not hot"], "p": map("\t".join, queries)}
     found = evaluate("s", "r", "s", "--prompts", "p", *judges, **files)
-    wanted = Coherence(causal, choose_hardware("auto", "auto")).score(queries, said)
-    assert found["coherence"] == pytest.approx(wanted.mean())
+    judge = Judge(causal, choose_hardware("auto", "auto"))
+    wanted = judge.replies(list(map(Prompt, queries)), [said])
+    assert all(
+        found[name] == pytest.approx(wanted[name].mean()) for name in ("quality", "coherence")
+    )
     assert (found["judge_reference"], found["copying"]) == (pytest.approx(1), 0.5)
     assert {"coherence", "bleu_1"} & set(evaluate("s", "--prompts", "p", *judges)) == {"coherence"}
 
@@ -124,4 +131,59 @@ def test_json_lines_are_matched_by_id(evaluate):
     assert (found["bleu_1"], found["copying"]) == (pytest.approx(1), 0.5)
     assert evaluate("s", "r", r=said[::-1])["bleu_1"] == pytest.approx(1)
     assert "missing: '1'" in evaluate("s", "--prompts", "p", s=said[:1], fails=True)
-    assert "s, line 1: no list of messages" in evaluate("r", "--prompts", "s", fails=True)
+    assert 'r, line 1: no "messages"' in evaluate("s", "--prompts", "r", fails=True)
+
+
+@pytest.mark.parametrize("said", ["wrong.json", "wrong.csv"])
+@pytest.mark.parametrize("true", ["resp.json", "refs.csv", "refs.txt", "shuffled.jsonl"])
+def test_only_the_text_is_scored_whatever_holds_it(evaluate, said, true):
+    found = evaluate(CASES / said, CASES / true)
+    assert found["bleu_4"] == pytest.approx(0.019, abs=5e-4) and "size: 4" in found["notes"]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ['["a, b", "", "c"]'],
+        ['{"output": "a, b"} {"output": ""}', '{"output":', '"c"}'],
+        ["Response;ID", "a, b;1", ";2", "c;3"],
+    ],
+)
+def test_a_file_is_known_by_its_content_too(evaluate, lines):
+    found = evaluate("s", "r", s=lines, r=["a, b", "", "c"])
+    assert (found["bleu_2"], found["length"]) == pytest.approx((1, 4 / 3))
+
+
+def test_one_table_may_hold_all_three(evaluate):
+    files = {"t.csv": ["prompt,reference,response", "a b c,d e f,a b c"]}
+    found = evaluate("t.csv", "t.csv", "--prompts", "t.csv", *NO_JUDGES, **files)
+    assert (found["bleu_1"], found["copying"]) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "lines", "cause"),
+    [
+        ("s.csv", ["mine", "a"], "no column holds the text. Found: 'mine'"),
+        ("s.csv", ["id,response", "1,Yes, please"], "line 2: more cells than the header"),
+        ("s.json", ['{"answer": "a", "output": "b"}'], 'no "response"'),
+    ],
+)
+def test_a_file_that_could_be_read_in_two_ways_is_refused(evaluate, name, lines, cause):
+    assert cause in evaluate(name, name, fails=True, **{name: lines})
+
+
+def test_shuffled_ids_are_not_paired_by_place(evaluate):
+    shuffled, bare = CASES / "shuffled.jsonl", CASES / "refs.txt"
+    for files in ((shuffled, bare), (bare, shuffled)):
+        assert "do not count upwards" in evaluate(*files, fails=True)
+    assert evaluate(CASES / "ordered.jsonl", bare)["bleu_4"] == pytest.approx(1)
+    found = evaluate(shuffled, bare, "--prompts", CASES / "prompts.json", *NO_JUDGES)
+    assert found["bleu_4"] == pytest.approx(1)
+
+
+def test_neither_an_answer_nor_an_instruction_is_taken_for_the_query(evaluate):
+    arguments = (CASES / "ordered.jsonl", *NO_JUDGES, "--prompts")
+    assert "line 1: The last message is the assistant's" in evaluate(
+        *arguments, CASES / "full.jsonl", fails=True
+    )
+    assert evaluate(*arguments, CASES / "dev.jsonl")["copying"] == 0

@@ -10,9 +10,11 @@ from pathlib import Path
 
 import pytest
 from projects import SECRET, environment, make_project, set_params, shell, stages_run, summary
+from tiny_lm import save_tiny_lm
 
 pytestmark = pytest.mark.slow
 SYSTEM = {f"{stage}@posterior_gan" for stage in ("adversarial", "generate", "evaluate")}
+AFTER = {"scatter", "report"}
 WEIGHTS = "models/posterior_gan/weights.safetensors"
 
 
@@ -43,7 +45,7 @@ def test_a_second_run_does_nothing_and_a_bad_value_trains_nothing(repo):
 
 def test_one_systems_setting_reruns_that_system_and_shows_in_dvc(repo):
     output = shell(repo, "dvc exp run -n heavy -S systems.posterior_gan.reward_weight=9")
-    assert stages_run(output) == SYSTEM | {"report"}
+    assert stages_run(output) == SYSTEM | AFTER
     assert "posterior_gan.perplexity" in shell(
         repo, "dvc metrics diff HEAD --targets metrics/summary.json"
     )
@@ -52,6 +54,23 @@ def test_one_systems_setting_reruns_that_system_and_shows_in_dvc(repo):
     assert "posterior_gan" in shell(repo, "posterior-gan table heavy")
     shell(repo, "dvc plots diff HEAD heavy")
     assert "gradient_norm" in (repo / "dvc_plots/index.html").read_text()
+
+
+def test_one_systems_setting_under_the_preset_retrains_that_system_alone(repo):
+    output = shell(repo, "dvc exp run -S +quick.systems.posterior_gan.reward_weight=9")
+    assert stages_run(output) == {"settings"} | SYSTEM | AFTER
+
+
+def test_dvc_sees_a_local_base_model_change(repo, tmp_path):
+    base = save_tiny_lm(tmp_path / "base")
+    set_params(repo, {"preset": "lm", "lm.model.name": str(base)})
+    shell(repo, "dvc repro settings")
+    assert "up to date" in shell(repo, "dvc status settings")
+    (base / "model.safetensors").write_bytes(b"other")
+    assert "modified" in shell(repo, "dvc status settings")
+    (base / "model.safetensors").rename(base / "model-1.safetensors")
+    assert stages_run(shell(repo, "dvc repro settings")) == {"settings"}
+    assert (base / "model-1.safetensors").read_bytes() == b"other"
 
 
 def test_an_experiment_needs_nothing_of_the_committed_run(repo):
@@ -63,7 +82,10 @@ def test_an_experiment_needs_nothing_of_the_committed_run(repo):
 
 def test_decoding_retrains_nothing_and_a_dropped_system_leaves_the_table(repo):
     output = shell(repo, "dvc exp run -S generate.method=beam -S 'run=[posterior_gan]'")
-    assert stages_run(output) == {"generate@posterior_gan", "evaluate@posterior_gan", "report"}
+    assert (
+        stages_run(output)
+        == {"settings", "generate@posterior_gan", "evaluate@posterior_gan"} | AFTER
+    )
     assert "seq2seq" not in summary(repo)
 
 
@@ -89,7 +111,7 @@ def test_a_fresh_clone_is_restored_from_a_remote(repo, tmp_path):
     clone = tmp_path / "clone"
     assert (clone / WEIGHTS).read_bytes() == (repo / WEIGHTS).read_bytes()
     shutil.copytree(repo / "data/own", clone / "data/own", dirs_exist_ok=True)
-    assert stages_run(shell(clone, "dvc repro")) == {"outside"}  # It only looks for files.
+    assert stages_run(shell(clone, "dvc repro")) == {"settings", "outside"}  # They look for files.
 
 
 def test_private_text_reaches_no_git_object_and_no_log(repo):

@@ -6,28 +6,27 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from judges import tiny_judges
+from judges import tiny_fitted_judges, tiny_judges
 from sacrebleu.metrics import BLEU
+from scoring import scored, setup_of
 
-from posterior_gan.evaluation.adversary import adversarial_scores
-from posterior_gan.evaluation.judge import Judge
-from posterior_gan.evaluation.references import reference_responses
-from posterior_gan.evaluation.scores import Scores, against_references, in_context
-from posterior_gan.evaluation.similarity import greedy
-from posterior_gan.text.triples import Triple
-from posterior_gan.text.vocabulary import Vocabulary
+from posterior_gan.evaluation.metrics.word_vectors import greedy
+from posterior_gan.evaluation.pipeline import reference_rows
+from posterior_gan.evaluation.scores import Scorer, Scores
 from posterior_gan.vectors.table import Vectors
 
 VECTORS = Vectors({"a": [1, 0], "b": [0, 1], "c": [-3, 4]}, 2)
 SENTENCES = st.lists(st.sampled_from("abcd"), max_size=8).map(" ".join)
 
 
-def triple(dialogue, query, response, future=("later",)):
-    return Triple(dialogue, query, response, future, query, response, future)
+def metrics(responses, references, **tools):
+    return scored(responses, references, vectors=VECTORS, **tools).metrics()
 
 
-def metrics(responses, references, **options):
-    return Scores(against_references(responses, references, VECTORS), **options).metrics()
+def test_prose_repeats_only_if_it_loops():
+    prose = " ".join(f"of the w{n}" for n in range(50))
+    assert metrics([prose], ["a"])["repetition"] == 0
+    assert metrics([f"{prose} {' '.join(prose.split()[:20])}"], ["a"])["repetition"] == 1
 
 
 def test_counting_metrics():
@@ -48,7 +47,7 @@ def test_bleu():
 @given(st.lists(st.tuples(SENTENCES, SENTENCES), min_size=1, max_size=6))
 def test_bleu_is_sacrebleus_and_every_metric_is_in_range(pairs):
     responses, references = map(list, zip(*pairs, strict=True))
-    found = metrics(responses, references, frequent_words=["a", "b"])
+    found = metrics(responses, references, train_words=["a", "b"])
     for order in (1, 2, 4):
         bleu = BLEU(tokenize="none", max_ngram_order=order).corpus_score(responses, [references])
         assert found[f"bleu_{order}"] == pytest.approx(bleu.score / 100)
@@ -77,15 +76,18 @@ def test_a_pair_with_no_known_word_scores_zero_and_still_counts():
 
 
 def test_frequency_similarity():
-    found = metrics(["a a x", "b"], ["a c", "c x"], frequent_words=["a", "b", "c"])
+    words = {"train_words": ["the", "7", "a", "b", "c"], "stop_words": {"the"}}
+    found = metrics(["a a x the", "b 7"], ["a c the", "c x"], **words)
     assert found["frequency_similarity"] == pytest.approx(2 / 5)  # (2, 1, 0) and (1, 0, 2)
 
 
 def test_metrics_in_context_and_perplexity():
-    triples = [triple(0, ["the x y", "z a"], "r r", ["b"]), triple(1, ["a"], "r", ["a"])]
-    responses = ["the x y z q .", "a"]
-    table = against_references(responses, ["r r", "r"], VECTORS)
-    table = table.join(in_context(responses, triples, VECTORS, {"the", "a"}))
+    queries, futures = [["the x y", "z a"], ["a"]], [["b"], ["a"]]
+    tools = {
+        "vectors": Vectors({"a": [1, 0], "b": [0, 1], "r": [1, 1]}, 2),
+        "stop_words": {"the", "a"},
+    }
+    table = scored(["the x y z q .", "a"], ["r r", "r"], queries, futures, **tools).table
     surprise = [math.log(2), 4 * math.log(64)]
     found = Scores(table.assign(surprise=surprise, surprise_tokens=[1, 4])).metrics()
     assert found["copying"] == 1 / 4  # "x y z" spans two turns, and is not copied.
@@ -95,7 +97,7 @@ def test_metrics_in_context_and_perplexity():
 
 
 def test_a_metric_of_a_sample_is_the_mean_of_those_that_have_it():
-    table = against_references(["a"] * 3, ["a"] * 3, None).assign(coherence=[1, np.nan, 4])
+    table = scored(["a"] * 3).table.assign(coherence=[1, np.nan, 4])
     scores = Scores(table)
     assert scores.metrics()["coherence"] == 2.5
     assert scores.metrics(np.array([True, True, False]))["coherence"] == 1
@@ -104,34 +106,47 @@ def test_a_metric_of_a_sample_is_the_mean_of_those_that_have_it():
 
 def test_a_classifier_catches_a_constant_response_but_not_a_human_one():
     topics = np.random.default_rng(0).choice(list("abcd"), 200)
-    triples = [triple(at, [topic], f"{topic} {topic}") for at, topic in enumerate(topics)]
-    vocabulary = Vocabulary([*"abcd", "no"])
-    found = adversarial_scores(triples, ["no no"] * 200, vocabulary)
-    assert found["adversarial_success"].mean() == 0
-    found = adversarial_scores(triples, np.roll([each.response for each in triples], 1), vocabulary)
-    assert list(found["adversarial_success"]) == list(topics == np.roll(topics, 1))
-    assert found["classifier_accuracy"].mean() == pytest.approx(7 / 8, abs=0.05)
+    true = [f"{topic} {topic}" for topic in topics]
+    setup = setup_of(true, [[topic] for topic in topics], adversary_words=[*"abcd", "no"])
+    found = Scorer(setup).score({"constant": ["no no"] * 200, "others": np.roll(true, 1)})
+    assert found["constant"]["adversarial_success"].mean() == 0
+    assert list(found["others"]["adversarial_success"]) == list(topics == np.roll(topics, 1))
+    assert found["others"]["classifier_accuracy"].mean() == pytest.approx(7 / 8, abs=0.05)
 
 
 def test_a_classifier_that_can_only_memorise_is_at_chance():
     words = [f"w{n}" for n in range(400)]
-    triples = [triple(at, ["q"], true) for at, true in enumerate(words[:200])]
-    found = adversarial_scores(triples, words[200:], Vocabulary([*words, "q"]))
-    assert found["classifier_accuracy"].mean() == pytest.approx(0.5, abs=0.05)
+    found = scored(words[200:], words[:200], [["q"]] * 200, adversary_words=[*words, "q"])
+    assert found.metrics()["classifier_accuracy"] == pytest.approx(0.5, abs=0.05)
 
 
 def test_reference_rows():
-    triples = [triple(0, ["early", "last"], "true", ["later"])] * 3
-    rows = reference_responses(triples, ["x", "y", "y"], seed=0)
+    items = setup_of(["true"] * 3, [["early", "last"]] * 3).items
+    rows = reference_rows(items, ["x", "y", "y"], seed=0)
     assert (rows["human"][0], rows["echo"][0], rows["constant"][0]) == ("true", "last", "y")
     assert sorted(rows["random"]) == ["x", "y", "y"]
 
 
-def test_the_judge_gives_an_empty_text_zero_and_skips_an_empty_reference(tmp_path):
-    judge = Judge(tiny_judges(tmp_path, "tea jam")[0], "cpu")
-    tea, jam, empty, again = judge.embed(["tea", "jam", " ", "tea"])
-    assert (tea @ again, tea @ empty) == pytest.approx((1, 0))
-    found = judge.closest(
-        ["tea", "tea", "", "tea"], [["jam", "", "jam", ""], ["tea", "jam", "", ""]]
+def test_the_encoder_gives_an_empty_text_zero_and_skips_an_empty_reference(tmp_path):
+    references = [["jam", "tea"], ["", "jam"], ["jam", ""], ["", ""], ["jam", "jam"]]
+    encoder = tiny_judges(tmp_path, "tea jam")[0]
+    found = scored(["tea", "tea", " ", "tea", "tea"], references, encoder=encoder).table
+    *cosines, other = found["judge_reference"]
+    assert other < 0.999 and cosines == pytest.approx([1, other, 0, 0], abs=1e-5)
+
+
+def test_quality_sees_no_future_and_an_empty_reply_does_not_escape_it(tmp_path):
+    judge = tiny_fitted_judges(tmp_path, " is the tea hot it was not")[1]
+    said, queries = ["it was", ""], [["is the tea hot"]] * 2
+    first, second = (
+        scored(said, None, queries, [[future]] * 2, judge=judge).table[["quality", "coherence"]]
+        for future in ("it was not", "the tea is hot")
     )
-    assert found == pytest.approx([1, tea @ jam, 0, 0], abs=1e-5)
+    assert first.equals(second) and first.notna().all(axis=None)
+
+
+def test_quality_is_withheld_for_a_judge_that_it_was_not_fitted_to(tmp_path):
+    judge = tiny_judges(tmp_path, " is the tea hot")[1]
+    scorer = Scorer(setup_of([[]], [["is the tea hot"]], judge=judge))
+    assert (list(scorer.withheld), list(scorer.signature)) == (["quality"], ["coherence"])
+    assert {"quality", "coherence"} & set(scorer.score({"": ["the tea"]})[""]) == {"coherence"}

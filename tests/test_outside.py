@@ -3,24 +3,23 @@
 import json
 import random
 import shutil
-from pathlib import Path
 
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from judges import tiny_judges
+from judges import tiny_fitted_judges
 from projects import SECRET, make_project, run_stage, set_params
 
 from posterior_gan.common import paths
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.files import read_json
-from posterior_gan.corpus.text import lines
-from posterior_gan.evaluation.prompts import as_messages, parse_answers, prompt_ids
+from posterior_gan.evaluation.prompts import prompt_ids, read_replies
 from posterior_gan.evaluation.scores import Scores
+from posterior_gan.text.conversation import Prompt
 from posterior_gan.text.triples import read_triples
 
-IDS = prompt_ids("valid", [["a"], ["b"], ["c"]])
+IDS = prompt_ids("valid", [Prompt([turn]) for turn in "abc"])
 
 
 def jsonl(pairs):
@@ -32,7 +31,7 @@ def prepared(tmp_path_factory):
     """A project with both judges and its reference rows, in which nothing has been trained."""
     folder = make_project(tmp_path_factory.mktemp("judged"))
     words = f" tea jam rain do maybe script alert {SECRET}"
-    encoder, causal = tiny_judges(tmp_path_factory.mktemp("judges"), words)
+    encoder, causal = tiny_fitted_judges(tmp_path_factory.mktemp("judges"), words)
     judges = {"quick.embeddings.judge": encoder, "coherence": {"model": causal, "items": 4}}
     set_params(folder, judges)
     for stage in ("download", "triples", "embeddings", "references"):
@@ -65,7 +64,9 @@ def test_an_outside_echo_scores_as_the_reference_row_does(here, cli):
         table, pd.read_parquet(paths.REFERENCES / "echo.parquet"), atol=0.05
     )
     assert table["coherence"].count() == 4 < len(table)
-    assert {"coherence", "judge_future", "greedy", "copying"} <= set(Scores(table).metrics())
+    assert {"quality", "coherence", "judge_future", "greedy", "copying"} <= set(
+        Scores(table).metrics()
+    )
     assert file.read_bytes() == content
 
     file.unlink()
@@ -87,6 +88,7 @@ def test_answers_to_another_split_are_caught(here, cli):
     (paths.OUTSIDE / "old.jsonl").write_text(jsonl(echoes(cli)))
     set_params(here, {"split_seed": 5})
     run_stage(here, "triples")
+    run_stage(here, "references")
     with pytest.raises(SystemExit, match=r"old\.jsonl answers the prompts of another split"):
         run_stage(here, "outside")
 
@@ -106,6 +108,25 @@ def test_prompts_need_the_triples(here, cli):
     assert "dvc repro triples" in cli("prompts", fails=True)
 
 
+def test_prompts_are_whole_conversations_and_their_ids_follow_the_system_prompt(here, cli):
+    before = list(map(json.loads, cli("prompts").out.splitlines()))
+    set_params(here, {"own.system": "Be brief."})
+    run_stage(here, "triples")
+    after = list(map(json.loads, cli("prompts").out.splitlines()))
+    assert all(each["messages"][0] == {"role": "system", "content": "Be brief."} for each in after)
+    assert [each["messages"][1:] for each in after] == [each["messages"] for each in before]
+    assert not {each["id"] for each in before} & {each["id"] for each in after}
+
+
+@pytest.mark.parametrize("change", [{"corpus": "chitchat"}, {"own.mask": False}, "the corpus"])
+def test_prompts_of_another_corpus_are_not_printed(here, cli, change):
+    if isinstance(change, dict):
+        set_params(here, change)
+    else:
+        (here / "data/own/more.txt").write_text("Tea?\nYes.\nHere.\n")
+    assert "data/triples is out of date" in cli("prompts", fails=True)
+
+
 @pytest.mark.parametrize("whole", [True, False])
 def test_references_are_whole_unless_the_preset_cuts_them(here, whole):
     set_params(here, {"quick.triples.max_response": 2, "quick.triples.whole_references": whole})
@@ -122,30 +143,26 @@ def test_references_are_whole_unless_the_preset_cuts_them(here, whole):
     assert human["judge_reference"].to_numpy() == pytest.approx(1, abs=1e-4)
 
 
-@given(st.lists(st.text(), min_size=1, max_size=3))
-def test_messages_alternate_and_end_with_the_user(query):
-    messages = as_messages(query)
-    assert [each["content"] for each in messages] == query
-    assert [each["role"] for each in messages] == ["user", "assistant", "user"][-len(query) :]
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    file = tmp_path_factory.mktemp("answers") / "f.jsonl"
+    return lambda text: (file.write_text(text, "utf-8"), read_replies(file))[1]
 
 
 @given(st.lists(st.text(), min_size=3, max_size=3), st.permutations(range(3)))
-def test_any_text_comes_back_in_the_order_of_the_prompts(texts, order):
-    written = (
-        json.dumps({"id": IDS[at], "response": texts[at]}, ensure_ascii=False) for at in order
-    )
-    assert list(parse_answers("f", lines("\n".join(written)), IDS).values()) == texts
+def test_any_text_comes_back_in_the_order_of_the_prompts(read, texts, order):
+    assert read(jsonl((IDS[at], texts[at]) for at in order)).in_order(IDS) == texts
 
 
-def test_half_an_emoji_can_be_stored():
-    assert parse_answers("f", lines(jsonl([("a", "hi \ud83d")])), None) == {"a": "hi \ufffd"}
+def test_half_an_emoji_can_be_stored(read):
+    assert read(jsonl([("a", "hi \ud83d")])).values == ["hi \ufffd"]
 
 
-def test_missing_repeated_and_unknown_ids_are_named():
-    with pytest.raises(UserError) as raised:
-        parse_answers(Path("f"), lines(jsonl((key, "") for key in (*IDS[:2], IDS[0], 7))), IDS)
-    for part in (f"missing: '{IDS[2]}'.", f"repeated: '{IDS[0]}'.", "unknown: '7'."):
-        assert part in str(raised.value)
+def test_missing_repeated_and_unknown_ids_are_named(read):
+    with pytest.raises(UserError, match=f"missing: '{IDS[2]}'.*unknown: '7'"):
+        read(jsonl((key, "") for key in (*IDS[:2], 7))).in_order(IDS)
+    with pytest.raises(UserError, match=f"repeated: '{IDS[0]}'"):
+        read(jsonl((key, "") for key in (*IDS, IDS[0])))
 
 
 @pytest.mark.parametrize(
@@ -159,6 +176,6 @@ def test_missing_repeated_and_unknown_ids_are_named():
     ],
     ids=range(5),
 )
-def test_a_bad_line_is_named(line):
-    with pytest.raises(UserError, match="f, line 2: "):
-        parse_answers("f", ["", line], IDS)
+def test_a_bad_line_is_named(read, line):
+    with pytest.raises(UserError, match="jsonl, line 2: "):
+        read(jsonl([("z", "")]) + line)

@@ -4,7 +4,7 @@ import shutil
 from dataclasses import replace
 
 import pytest
-from projects import make_project, set_params, shell, summary
+from projects import make_project, run_stage, set_params, shell, summary
 
 from posterior_gan.common.files import write_json
 from posterior_gan.project import pull_request
@@ -50,6 +50,29 @@ def test_a_private_corpus_gets_the_committed_diff_with_its_caveats(finished, tmp
     assert "Running stage" not in output
     for part in ("+0.2500", "stale for `adversarial@dp_gan`, `report`.", "greedy against beam 5"):
         assert part in output
+
+
+def test_sides_that_cannot_be_compared_are_not_trained(tmp_path, monkeypatch):
+    monkeypatch.chdir(make_project(tmp_path))
+    shell(tmp_path, COMMIT)
+    set_params(tmp_path, {"split_seed": 1})
+    shell(tmp_path, COMMIT)
+
+    def repro(folder, *stages):
+        assert stages == ("references",)
+        shutil.copytree(tmp_path / "data/own", folder / "data/own", dirs_exist_ok=True)
+        for stage in ("download", "triples", "embeddings", "references"):
+            run_stage(folder, stage)
+
+    output = pull_request._output
+    monkeypatch.setattr(pull_request, "repro", repro)
+    monkeypatch.setattr(pull_request, "can_train", lambda _: True)
+    monkeypatch.setattr(
+        pull_request, "_output", lambda *c, **k: "{}" if c[0] == "dvc" else output(*c, **k)
+    )
+    text = pull_request.describe("HEAD~")
+    assert "no scores are compared: " in text and "triples is" in text
+    assert "Nothing was trained" in text and "the change's" not in text
 
 
 def test_the_diff_folds_lesser_metrics_away_and_compares_no_two_vocabularies(finished):

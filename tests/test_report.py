@@ -1,5 +1,6 @@
 """The report."""
 
+import json
 import re
 from pathlib import Path
 
@@ -7,7 +8,9 @@ import pandas as pd
 import pytest
 from outside_rows import add_outside
 from projects import SECRET, run_stage, set_params, summary
+from toys import TRAINED
 
+from posterior_gan.common import paths
 from posterior_gan.common.files import read_json, write_json
 from posterior_gan.report.published import beside_ours
 
@@ -20,14 +23,14 @@ def report(project):
 def test_the_report_is_self_contained_and_corpus_text_stays_text(project):
     split = project / "data/triples/valid.parquet"
     pd.read_parquet(split).assign(response_text="So <script>ALERT(1)</script>").to_parquet(split)
-    lexicon = Path("data/embeddings/lexicon.json")
-    write_json(lexicon, read_json(lexicon) | {"withheld": {"coherence": "<script> is no judge."}})
+    withheld = {"withheld": {"coherence": "<script> is no judge."}}
+    write_json(paths.MEASURED, read_json(paths.MEASURED) | withheld)
     page = report(project)
     assert "So &lt;script&gt;ALERT(1)" in page
     assert "Withheld: <code>coherence</code>. &lt;script&gt; is no judge." in page
     assert "closing turns in train, with no future</th><td>" in page
-    assert "<script" not in page
-    assert not re.search(r'(src|href)="(?!data:)', page)
+    assert page.count("<script") == 2  # The replies as JSON, and what lists them.
+    assert not re.search(r'(src|href)="(?!data:|#)', page)
     assert "Plot of greedy" in page  # The temperature sweep.
 
 
@@ -66,7 +69,12 @@ def test_a_baseline_must_be_a_row_unless_it_is_the_default(project):
 def test_the_signature_follows_the_text_and_not_a_models_limits(project):
     def after(changes):
         set_params(project, changes | {"run": ["seq2seq"], "quick.temperatures": []})
-        for stage, item in (("triples", ""), ("references", ""), ("generate", "seq2seq")):
+        for stage, item in (
+            ("triples", ""),
+            ("references", ""),
+            ("generate", "seq2seq"),
+            ("scatter", ""),
+        ):
             run_stage(project, stage, item)
         run_stage(project, "evaluate", "seq2seq")
         report(project)
@@ -75,15 +83,39 @@ def test_the_signature_follows_the_text_and_not_a_models_limits(project):
     before = read_json(Path("metrics/run.json"))
     shorter = after({f"quick.triples.max_{part}": 3 for part in ("query", "response", "future")})
     assert shorter["signature"] == before["signature"]
-    assert shorter["vocabulary"] != before["vocabulary"]
     assert after({"quick.triples.whole_references": False})["signature"] != before["signature"]
 
 
-def test_dvc_is_given_two_numbers_a_system(finished):
-    found, whole = read_json(finished / "metrics/headline.json"), summary(finished)
-    assert len(found) == 10
-    for row, values in found.items():
-        assert len(values) == 2 and values.items() < whole[row].items()
+def test_the_headline_chooses_the_metrics_of_the_verdict_and_of_dvc(project):
+    set_params(project, {"evaluate.headline": ["quality", "perplexity", "length"]})
+    assert "the best <code>perplexity</code>" in report(project)
+    found, whole = read_json(Path("metrics/headline.json")), summary(project)
+    assert found == {row: {m: whole[row][m] for m in ("perplexity", "length")} for row in TRAINED}
+    for name, remedy in (("lenght", "Did you mean 'length'"), ("quality", "Add one of dist_1")):
+        set_params(project, {"evaluate.headline": [name]})
+        with pytest.raises(SystemExit, match=f"evaluate.headline: .*{remedy}"):
+            report(project)
+
+
+def test_the_page_has_every_reply_and_no_empty_section(project):
+    for file in paths.SCORES.glob("*/sweep.json"):
+        write_json(file, [])
+    page = report(project)
+    assert "Relevance against diversity" not in page
+    data = json.loads(re.search(r'id="replies-data">(.*?)</script>', page)[1])
+    assert [name for name, _ in data["rows"]] == [*TRAINED, "human"]
+    said = pd.read_parquet(paths.scores("seq2seq"))["response_text"]
+    assert sorted(item["replies"][0][0] for item in data["items"]) == sorted(said)
+
+
+def test_the_verdict_counts_what_was_cut_and_what_did_not_end(project):
+    file, training = paths.scores("dp_gan"), read_json(paths.PRETRAINED / "generator/training.json")
+    table = pd.read_parquet(file)
+    table.assign(ended=table.index > 2).to_parquet(file)
+    page = report(project)
+    assert f"Training saw {training['seen']:.0%} of train. Of its {training['responses']}" in page
+    assert re.search("did not end within.*<code>dp_gan</code> 3", page)
+    assert "<code>human</code> is the logged replies" in page
 
 
 def test_published_tables_stand_beside_ours():

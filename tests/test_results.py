@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from outside_rows import add_outside
 from projects import SECRET, run_stage, set_params, shell, summary
@@ -49,6 +50,7 @@ def test_replies_left_beside_another_runs_metrics_are_not_printed(project, cli, 
         ({"own.responder": SECRET}, "own differs"),
         ({"seed": -1}, "no longer valid"),
         ("posterior_gan/training/learner.py", "code differs"),
+        ("data/own/more.txt", "corpus_files differs"),
         ("data/outside/new.jsonl", "outside.new differs"),
     ],
 )
@@ -59,7 +61,11 @@ def test_results_say_what_changed_since_the_run(project, cli, change, said):
     first = cli("results").out.splitlines()[0]
     assert first.startswith("OUT OF DATE") and said in first
     assert said in cli("results", "--json").err
-    assert said in cli("table").err
+    assert said in cli("table").err and said in cli("table", ".").err
+    if "valid" not in said:
+        refused = said.startswith(("own", "corpus"))
+        found = cli("ranking", "export", "--raters", 1, fails=refused)
+        assert "out of date" in found if refused else said in found.err
 
 
 def other_run(name, seed, dist_2, settings=None, vocabulary="same", **signature):
@@ -87,10 +93,8 @@ def test_table_gives_mean_and_spread_in_each_format(project, cli):
 def test_table_averages_a_row_only_with_rows_of_the_same_settings(project, cli):
     first, apart = other_run("a", 1, 0.1), {"dp_gan@a": 1, "dp_gan@b": 1}
     for key in ("model.width", "systems.dp_gan.reward_weight", "generate", "code"):
-        assert seeds_by_row(cli, first, other_run("b", 2, 0.2, {key: 7})) == apart
-        assert f"b against a: {key} " in cli("table", "a", "b").out
-        forced = seeds_by_row(cli, "a", "b", "--as-seeds")
-        assert forced == ({"dp_gan": 2} if key == "code" else apart)
+        assert list(seeds_by_row(cli, first, other_run("b", 2, 0.2, {key: 7})).values()) == [1, 1]
+    assert "b against a: code differs" in cli("table", "a", "b").out
     for key in ("systems.posterior_gan.reward_weight", "run", "device"):
         assert seeds_by_row(cli, first, other_run("b", 2, 0.2, {key: 7})) == {"dp_gan": 2}
     assert seeds_by_row(cli, first, other_run("b", 1, 0.2)) == apart
@@ -109,7 +113,7 @@ def test_perplexities_of_two_vocabularies_are_not_set_side_by_side(project, cli)
         other = other_run("b", 1, 0.2, {"preset": "lm"}, vocabulary, preset="lm")
         found = json.loads(cli("table", first, other, "--json").out)
         assert found["signature"]["preset"] == "quick / lm"
-        assert ("perplexity" in found["rows"]["dp_gan@b"]) == (vocabulary == "same")
+        assert ("perplexity" in found["rows"]["dp_gan@preset=lm"]) == (vocabulary == "same")
 
 
 def test_latex_marks_differences_and_bolds_the_best(project, cli):
@@ -128,8 +132,12 @@ def test_one_experiment_is_tested_against_another_on_the_same_items(project, cli
     other = shutil.copytree(project, tmp_path / "other")
     set_params(other, {"run": ["seq2seq_control"], "systems.seq2seq_control.teacher_weight": 2})
     shutil.copytree("data/scores/dp_gan", other / "data/scores/seq2seq_control", dirs_exist_ok=True)
-    run_stage(other, "report")
-    label, arguments = f"seq2seq_control@{other}", ("table", ".", other, "--against", ".", "--json")
+    for stage in ("scatter", "report"):
+        run_stage(other, stage)
+    label, arguments = (
+        "seq2seq_control@teacher_weight=2",
+        ("table", ".", other, "--against", ".", "--json"),
+    )
     found = json.loads(cli(*arguments).out)["differences"]
     assert list(found) == [label]
     for metric, expected in recorded.items():
@@ -161,24 +169,44 @@ def test_an_outside_row_has_no_seeds_to_average(project, cli):
     assert (found["mine"], found["dp_gan"]) == (1, 2)
 
 
-def test_runs_with_no_record_of_settings_are_known_by_their_params(project, cli):
-    old = {key: read_json(RUN)[key] for key in ("signature", "hardware", "triples")}
-    for seed, weight in ((1, 1), (2, 1), (3, 9)):
-        set_params(project, {"seed": seed, "systems.dp_gan.reward_weight": weight})
-        write_json(RUN, old | {"seed": seed})
-        shell(project, f"git add metrics params.yaml && git commit -qm run && git tag s{seed}")
-    found = seeds_by_row(cli, "s1", "s2", "s3")
-    assert (found["dp_gan@s1"], found["dp_gan@s3"], found["seq2seq"]) == (2, 1, 3)
-    assert "earlier release" in cli("results").out
+def test_runs_that_were_trained_on_other_text_or_weights_are_not_seeds(project, cli):
+    shutil.copytree("metrics", "kept/first")
+    set_params(project, {"seed": 2})
+    write_json(Path("data/base/digest.json"), "other weights")
+    run_stage(project, "report")
+    assert "first: base_weights differs." in cli("table", "kept/first", ".").out
+    messages = pd.read_parquet(file := "data/triples/train.messages.parquet")
+    messages.loc[0, "content"] = "Another word."
+    messages.to_parquet(file)
+    run_stage(project, "report")
+    assert "training_text differs" in cli("table", "kept/first", ".").out
+    assert set(seeds_by_row(cli, "kept/first", ".").values()) == {1}
 
 
-def test_bare_metrics_of_unknown_settings_are_averaged_only_on_request(project, cli):
-    old = {key: read_json(RUN)[key] for key in ("signature", "hardware", "triples")}
-    for name, seed in (("a", 1), ("b", 2)):
-        write_json(Path(other_run(name, seed, seed / 10), "run.json"), old | {"seed": seed})
-    assert seeds_by_row(cli, "a", "b") == {"dp_gan@a": 1, "dp_gan@b": 1}
-    assert "add --as-seeds" in cli("table", "a", "b").out
-    assert seeds_by_row(cli, "a", "b", "--as-seeds") == {"dp_gan": 2}
+def test_a_change_of_a_local_base_model_is_seen(project, cli):
+    write_json(Path("mine/config.json"), 1)
+    set_params(project, {"preset": "lm", "lm.model.name": "mine"})
+    for stage in ("settings", "report"):
+        run_stage(project, stage)
+    assert "OUT OF DATE" not in cli("results").out
+    write_json(Path("mine/config.json"), 2)
+    assert "base_weights differs" in cli("results").out
+    assert read_json(Path("data/base/config.json")) == 2  # What DVC watches.
+
+
+def test_a_sweep_is_named_and_plotted_by_its_value(project, cli):
+    key = "systems.dp_gan.reward_weight"
+    runs = [other_run(f"s{n}", 1, n / 100, {key: n}) for n in (12, 3)]
+    runs.append(other_run("again", 2, 0.05, {key: 3}))
+    found = json.loads(cli("table", *runs, "--against", "dp_gan@s12", "--json").out)
+    assert list(found["rows"]) == ["dp_gan@reward_weight=3", "dp_gan@reward_weight=12"]
+    assert found["rows"]["dp_gan@reward_weight=3"]["dist_2"]["mean"] == pytest.approx(0.04)
+    assert found["against"] == {"dp_gan@reward_weight=3": "dp_gan@reward_weight=12"}
+    cli("table", *runs, "--metrics", "length", "--plot", "sweep.svg")
+    assert all(
+        f"<!-- {text} -->" in Path("sweep.svg").read_text() for text in ("reward_weight", "length")
+    )
+    assert "differ in one setting" in cli("table", "s3", "--plot", "none.png", fails=True)
 
 
 @pytest.mark.slow
@@ -190,8 +218,8 @@ def test_revisions_are_tested_from_dvcs_cache_and_the_manuals_exp_show_fits_a_sc
     shell(project, "dvc commit --force && git commit -qam heavier")
     shutil.rmtree("data/scores")
     found = json.loads(cli("table", "HEAD~", "HEAD", "--against", "HEAD~", "--json").out)
-    assert found["against"] == {"dp_gan@HEAD": "dp_gan@HEAD~"}
-    assert "p" in found["differences"]["dp_gan@HEAD"]["length"]
+    assert found["against"] == {"dp_gan@reward_weight=9": "dp_gan@reward_weight=3.0"}
+    assert "p" in found["differences"]["dp_gan@reward_weight=9"]["length"]
 
     manual = Path("docs/experiments.md").read_text(encoding="utf-8").splitlines()
     (command,) = (line for line in manual if line.startswith("dvc exp show"))

@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
+from scoring import scored as scored_against
 
-from posterior_gan.evaluation.lexical import ngrams
-from posterior_gan.evaluation.scores import Scores, against_references, by_themselves
+from posterior_gan.evaluation.metric import ngrams
+from posterior_gan.evaluation.scores import Scores
 from posterior_gan.report.significance import Resampled, compare
 
 
@@ -19,7 +20,7 @@ def babble(count, words, seed, length=6):
 
 
 def scored(responses):
-    return Scores(against_references(responses, babble(len(responses), 300, 99), None))
+    return scored_against(responses, babble(len(responses), 300, 99))
 
 
 def gaps(ours, theirs, dialogue):
@@ -37,7 +38,9 @@ def test_identical_systems_do_not_differ_and_a_planted_difference_is_found():
         assert found["richer"][metric]["significant"]
         assert found["richer"][metric]["low"] > 0
     columns = (each.table["repetition"] for each in (systems["richer"], control))
-    assert found["richer"]["repetition"]["p"] == pytest.approx(stats.ttest_rel(*columns).pvalue)
+    assert found["richer"]["repetition"]["t_test_p"] == pytest.approx(
+        stats.ttest_rel(*columns).pvalue
+    )
 
 
 @pytest.mark.parametrize(("exponent", "words"), [(2.0, 300), (1.3, 5000), (1.3, 100)])
@@ -56,7 +59,7 @@ def test_intervals_match_the_spread_over_fresh_test_sets(exponent, words):
         return np.array([*(len(set(each)) / len(each) for each in grams), len(grams[0]) / 120])
 
     true = np.std([measures(draw()) for _ in range(1000)], axis=0) * 2**0.5
-    rows = [Resampled.of(Scores(by_themselves(draw())), np.arange(120) // 2) for _ in range(30)]
+    rows = [Resampled.of(scored_against(draw()), np.arange(120) // 2) for _ in range(30)]
     for metric, spread in zip(("dist_1", "dist_2", "dist_3", "length"), true, strict=True):
         found = np.mean([a.variance(b, metric).value for a, b in pairwise(rows)]) ** 0.5
         assert found == pytest.approx(spread, rel=0.1), metric
@@ -65,7 +68,7 @@ def test_intervals_match_the_spread_over_fresh_test_sets(exponent, words):
 def test_responses_of_one_dialogue_do_not_count_as_independent():
     longer = scored(["a b c"] * 100 + ["a b"] * 300)
     found = gaps(longer, scored(["a b"] * 400), np.arange(400) // 100)
-    assert found["length"]["p"] < 1e-6
+    assert found["length"]["t_test_p"] < 1e-6 < 0.05 < found["length"]["p"]
     assert not found["length"]["significant"]
 
 
@@ -75,7 +78,7 @@ def test_a_sampled_metric_is_tested_on_its_sample_and_an_unshared_one_is_not():
     ours = Scores(table.assign(coherence=gains, surprise=9.0, surprise_tokens=3))
     found = gaps(ours, Scores(table.assign(coherence=gains * 0)), np.arange(400))
     expected = stats.ttest_1samp(gains[::4], 0)
-    assert found["coherence"]["p"] == pytest.approx(expected.pvalue)
+    assert found["coherence"]["t_test_p"] == pytest.approx(expected.pvalue)
     assert found["coherence"]["low"] == pytest.approx(expected.confidence_interval().low, abs=0.02)
     assert "perplexity" not in found
 
@@ -84,8 +87,9 @@ def test_over_seeds_alone_it_is_welchs_test_and_needs_two_a_side():
     ours, theirs = [0.5, 0.62, 0.58], [0.4, 0.41, 0.45, 0.39]
     a, b = ([{"dist_2": value} for value in each] for each in (ours, theirs))
     found = compare(a, b, None)["dist_2"]
-    expected = stats.ttest_ind(ours, theirs, equal_var=False).confidence_interval()
-    assert (found["low"], found["high"]) == pytest.approx(expected)
+    expected = stats.ttest_ind(ours, theirs, equal_var=False)
+    assert (found["low"], found["high"]) == pytest.approx(expected.confidence_interval())
+    assert found["p"] == pytest.approx(expected.pvalue)
     assert compare(a, b[:1], None) == {}
 
 
@@ -108,4 +112,5 @@ def test_swapping_two_rows_mirrors_every_interval(items):
     assert bool(there) == (len(set(dialogue)) > 1)
     for metric, found in there.items():
         assert found["low"] <= found["difference"] <= found["high"]
+        assert (found["p"] < 0.05) == found["significant"] == (found["low"] * found["high"] > 0)
         assert found["low"] == pytest.approx(-back[metric]["high"])

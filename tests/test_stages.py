@@ -4,6 +4,7 @@ import importlib
 import json
 import math
 import re
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -25,6 +26,7 @@ from posterior_gan.common.files import write_text
 from posterior_gan.networks.card import Card
 from posterior_gan.params import load_params
 from posterior_gan.params.schema import REFERENCE_ROWS
+from posterior_gan.report.settings import CODE
 
 STAGES = yaml.safe_load((ROOT / "dvc.yaml").read_bytes())["stages"]
 
@@ -34,6 +36,8 @@ def test_a_stage_depends_on_the_code_that_it_imports_and_no_other(name):
     listed = STAGES[name].get("do", STAGES[name])["deps"]
     code = [Path(each) for each in listed if each.startswith(("stages", "posterior_gan"))]
     imported = list(map(Path, code_of(name)))
+    if name == "report":  # It records a digest of these.
+        imported += [Path("posterior_gan", folder) for folder in CODE]
     assert [path for path in imported if not any(map(path.is_relative_to, code))] == []
     assert [each for each in code if not any(path.is_relative_to(each) for path in imported)] == []
 
@@ -45,9 +49,11 @@ def test_a_stages_script_names_the_inputs_that_dvc_has(project, name):
     fields = {"preset": "quick", "corpus": "own", "evaluate.split": "valid"}
     fields["item"] = each[item] if isinstance(each, dict) else item
     block = STAGES[name].get("do", STAGES[name])
+    by_system = {"data/systems.json": ["${item}"]}  # The settings stage copies it from params.yaml.
+    params = ["${preset}.systems.${item}" if k == by_system else k for k in block.get("params", ())]
     keys, deps = (
-        {re.sub(r"\$\{(.*?)}", lambda at: fields[at[1]], text) for text in block.get(kind, ())}
-        for kind in ("params", "deps")
+        {re.sub(r"\$\{(.*?)}", lambda at: fields[at[1]], text) for text in texts}
+        for texts in (params, block["deps"])
     )
     named = list(importlib.import_module(f"stages.{name}").inputs(load_params(), item))
     assert {each for each in named if isinstance(each, str)} == keys
@@ -108,6 +114,8 @@ def test_the_training_stages_need_only_what_a_gpu_host_has():
             r"paper\.systems\.dp_gan\.discont",
         ),
         ({"preset": "paper", "paper.systems.dpgan": {}}, "paper.systems: .*'dp_gan'"),
+        ({"rating.url": "http://127.0.0.1/v1"}, "rating: a url needs a model"),
+        ({"rating.url": "http://me:key@127.0.0.1/v1"}, "rating: .*no key or password"),
         ({"systems.human": {"reward": "pretrained"}}, "'human' is reserved"),
     ],
 )
@@ -125,6 +133,27 @@ def test_a_presets_own_settings_win_and_paper_has_none_that_was_tuned():
         assert settings.learning_rate_scale == getattr(settings, "reward_weight", 1) == 1
     for name in ("posterior_gan", "posterior_gan_f", "posterior_gan_b"):
         assert paper.block(name)["learning_rate_scale"] == paper.block(name)["reward_weight"] == 1
+
+
+def test_a_systems_file_changes_only_with_its_own_settings_under_the_preset(project):
+    set_params(project, {"quick.systems": {"dp_gan": {"discount": 0.5}}})
+    run_stage(project, "settings")
+    found = json.loads(Path("data/systems.json").read_text())
+    assert found == {name: {} for name in TRAINED} | {"dp_gan": {"discount": 0.5}}
+
+
+def test_a_queued_run_that_lacks_a_reward_says_to_add_it(project, tmp_path, monkeypatch):
+    set_params(project, {"systems.terse": {"reward": "terse"}})
+    queued = shutil.copytree(project, tmp_path / "queued")
+    Path("posterior_gan/adversarial/rewards/terse.py").touch()
+    monkeypatch.setenv("DVC_ROOT", str(project))
+    with pytest.raises(SystemExit, match=r"`git add posterior_gan/adversarial/rewards/terse\.py`"):
+        run_stage(queued, "settings")
+
+
+def test_the_report_imports_no_network():
+    code = "import sys, stages.report; assert not {'torch', 'sklearn'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True)
 
 
 def test_a_rate_as_dvc_writes_it_is_a_number(tmp_path):

@@ -8,8 +8,10 @@ import yaml
 from imports import ROOT
 from projects import make_project, set_params, shell
 
+from posterior_gan.common.errors import UserError
 from posterior_gan.params import load_params
 from posterior_gan.report.runs import Run
+from posterior_gan.report.settings import DIGESTS, of_params
 from study import RUNS, tables, write
 from study.experiments import EXPERIMENTS, GAMES, INSTRUCT_ROW, PLUS
 
@@ -26,15 +28,45 @@ def test_every_experiment_has_its_run_and_no_other_is_kept():
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)
-def test_an_experiment_is_valid_and_its_run_is_of_its_data(name, tmp_path):
-    shutil.copy(ROOT / "params.yaml", tmp_path)
+def test_an_experiment_still_has_the_settings_of_its_run(name, tmp_path):
+    assert not retuned(name, tmp_path), f"Pin them in experiments.py, or run {name} again."
+
+
+def test_retuning_the_preset_is_noticed(tmp_path):
+    assert retuned("lstm-2", tmp_path, {"laptop.model.dropout": 0.3}) == ["model.dropout"]
+
+
+def retuned(name, folder, edits=None):
+    shutil.copy(ROOT / "params.yaml", folder)
     changes = {key: yaml.safe_load(str(value)) for key, value in EXPERIMENTS[name].items()}
-    set_params(tmp_path, changes)
-    params, run = load_params(tmp_path / "params.yaml"), Run.load(str(RUNS / name))
-    assert params.evaluate.split == "test"
-    assert (params.corpus, params.preset, params.evaluate.split) == tuple(
-        run.signature[key] for key in ("corpus", "preset", "split")
-    )
+    set_params(folder, (edits or {}) | changes)
+    now = of_params(load_params(folder / "params.yaml"))
+    then = Run.load(str(RUNS / name)).settings
+    assert now["split"] == "test"
+    ignored = {*DIGESTS, "headline", "triples.sizes.vocabulary" if "model.name" in now else ""}
+    return [
+        key
+        for key in now | then
+        if not {key, key.partition(".")[0]} & ignored
+        # A key that is newer than the run changes nothing while it is off.
+        and (now.get(key) != then[key] if key in then else now[key])
+    ]
+
+
+def test_older_scores_are_labelled_and_never_mixed_with_new_ones(tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "RUNS", shutil.copytree(RUNS, tmp_path / "runs"))
+
+    def judged_by(signature, names):
+        for file in (tables.RUNS / name / "run.json" for name in names):
+            run = json.loads(file.read_bytes())
+            run["signature"].pop("quality", None)
+            file.write_text(json.dumps(run | {"signature": run["signature"] | signature}))
+
+    judged_by({}, EXPERIMENTS)
+    assert "older coherence" in tables.headline() and "older repetition" in tables.targets()
+    judged_by({"quality": "new"}, ["lm-2"])
+    with pytest.raises(UserError, match="two judges"):
+        tables.headline()
 
 
 @pytest.mark.parametrize(("ours", "verdict"), [(0.29, "met"), (0.27, "**missed**")])

@@ -6,7 +6,7 @@ from gensim.models import KeyedVectors
 
 from posterior_gan.common.errors import UserError
 from posterior_gan.vectors.files import read_vector_file
-from posterior_gan.vectors.sources import frequent_words, train_vectors
+from posterior_gan.vectors.sources import train_vectors
 from posterior_gan.vectors.table import Vectors
 
 WORDS = ["Tea", "Paris", "tea", "other", "café"]
@@ -59,10 +59,6 @@ def test_other_files_are_refused(tmp_path, content):
 def test_trained_vectors_repeat():
     turns = [f"a b c w{n % 7}" for n in range(300)]
     assert np.array_equal(*(train_vectors(turns, 8, seed=1).matrix for _ in range(2)))
-
-
-def test_frequent_words_are_alphabetic_and_not_stop_words():
-    assert frequent_words(["the tea , 7 jam", "the tea n't"], {"the"}) == ["tea", "jam"]
 
 
 def test_a_files_first_words_are_kept_beside_the_wanted_ones(tmp_path):

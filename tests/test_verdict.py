@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from posterior_gan.evaluation.scores import measures
 from posterior_gan.report.runs import Run
 from posterior_gan.report.text import opening
 from posterior_gan.report.verdict import Verdict
@@ -28,9 +29,17 @@ def made(coherence=COHERENCE, metric="coherence", **more):
         for row in ("good", "bad", "same")
     }
     leaks = {"leaks": {"valid": {"dialogue": 0, "pair": 0}}}
-    signature = {"preset": "laptop", "split": "valid"}
-    more = {"baseline": "base", "lead": gap(0.55)} | more
-    return Run(".", summary, significance, signature, 1, "CPU", leaks, **more)
+    signature = {"corpus": "", "preset": "laptop", "split": "valid", "size": 99, "coherence": "v2"}
+    usual = {
+        "baseline": "base",
+        "lead": gap(0.55),
+        "withheld": {},
+        "settings": {},
+        "vocabulary": "",
+    }
+    return Run(
+        ".", summary, significance, signature, 1, "CPU", leaks, measures=measures(), **usual | more
+    )
 
 
 def test_each_system_gets_a_sentence_with_its_interval():
@@ -62,6 +71,8 @@ def test_colour_says_good_or_bad_and_the_arrow_says_higher_or_lower():
     ("run", "doubt"),
     [
         (made(lead=gap(0.05)), "Too close to call"),
+        (made(dialogues=4), "so small a split"),
+        (made(COHERENCE | {"same": 1.9}, lead=gap(0)), "No winner"),
         (made(COHERENCE | {"good": 3.0}), "since it is above `human`"),
         (made(COHERENCE | {"echo": 2.0}, "judge_reference"), "`echo` did as well with no model"),
     ],
@@ -84,3 +95,32 @@ def test_withheld_metrics_and_a_missing_baseline_are_explained():
     first, second = Verdict(made(withheld=withheld, baseline=None)).warnings()
     assert first == "Withheld: `greedy` and `average`. The vectors are for English."
     assert "evaluate.baseline" in second
+
+
+def test_identical_systems_tie():
+    title = Verdict(made(COHERENCE | {"same": 1.9}, lead=gap(0))).title()
+    assert title == "`good` and `same` tie for the best `coherence` (1.90)."
+
+
+def test_a_metric_with_no_good_direction_is_described_and_names_no_winner():
+    verdict = Verdict(made(metric="length", settings={"headline": ["length"]}))
+    assert verdict.title() == "`good` has the highest `length` (1.9)."
+    assert verdict.trust().text.startswith("No winner")
+    assert list(verdict.sentences())[-1].text.startswith("`bad` is lower than `base`")
+    second = Verdict(made(metric="length", settings={"headline": ["repetition", "length"]}))
+    assert next(second.sentences()).text.endswith("Lower on `length`.")
+
+
+@pytest.mark.parametrize(
+    ("base", "shared"),
+    [("A/SmolLM2-360M", True), ("my/smollm2-360m-instruct/", True), ("A/SmolLM2-135M", False)],
+)
+def test_a_judge_that_is_the_base_model_is_named(base, shared):
+    run = made(settings={"model.name": base, "coherence.model": "A/SmolLM2-360M"})
+    assert any("share their base model" in each for each in Verdict(run).warnings()) == shared
+
+
+def test_a_small_split_and_what_the_judge_cut_are_said():
+    verdict = Verdict(made(dialogues=4, cut_by_judge={"good": 7, "bad": 0}))
+    assert "99 item(s) of 4 conversation(s), too few" in next(verdict.warnings())
+    assert list(verdict.notes())[-1] == "Items too long for the judge to read whole: `good` 7."

@@ -9,6 +9,7 @@ from imports import ROOT
 from posterior_gan.adversarial.loop import AdversarialTrainer
 from posterior_gan.adversarial.reward import Context, Sample
 from posterior_gan.adversarial.systems import build_reward, load_system
+from posterior_gan.evaluation.names import HEADLINE
 from posterior_gan.networks.hardware import CPU
 from posterior_gan.networks.lstm.seq2seq import Seq2Seq
 from posterior_gan.params import load_params
@@ -24,7 +25,7 @@ USUAL = {
     "language": "en",
     "launcher": "python",
     "device": "cpu",
-    "evaluate": {"split": "valid", "baseline": "seq2seq_control"},
+    "evaluate": {"split": "valid", "baseline": "seq2seq_control", "headline": list(HEADLINE)},
     "generate": {"method": "greedy", "beam": 5, "temperature": 1.0, "top_p": 1.0, "no_repeat": 0},
     "own": dict.fromkeys(Own.model_fields) | {"mask": True},
 }

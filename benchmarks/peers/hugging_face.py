@@ -10,8 +10,8 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, TrainerCallback
 
 from benchmarks import timing
 from benchmarks.timing import DEVICE, LM, LM_DATA
-from posterior_gan.evaluation.prompts import as_messages
 from posterior_gan.networks.hardware import claim_hardware
+from posterior_gan.text.conversation import Prompt
 from posterior_gan.text.triples import read_triples
 from posterior_gan.trl import future_reward
 
@@ -32,7 +32,7 @@ def lm_reward() -> None:
     from trl import GRPOConfig, GRPOTrainer
 
     triples = read_triples(LM_DATA / "reward.parquet")
-    rows = [{"prompt": as_messages(t.query_text), "future": t.future_text} for t in triples]
+    rows = [{"prompt": Prompt(t.query_text).messages(), "future": t.future_text} for t in triples]
     size, clock = timing.QUERIES * timing.SAMPLES, _Clock()
     settings = GRPOConfig(
         **_training(1 + timing.LM_STEPS),
@@ -85,7 +85,7 @@ def lm_decoding() -> None:
     def decode(queries: list[list[str]]) -> None:
         ordered = sorted(queries, key=lambda turns: sum(map(len, turns)))
         for start in range(0, len(ordered), size):
-            conversations = list(map(as_messages, ordered[start : start + size]))
+            conversations = [Prompt(turns).messages() for turns in ordered[start : start + size]]
             given = tokeniser.apply_chat_template(
                 conversations, add_generation_prompt=True, padding=True, return_tensors="pt"
             ).to(DEVICE)

@@ -36,8 +36,8 @@ def fetch(
         with open_member(GLOVE[embeddings.width]):
             pass
     if embeddings.judge:
-        fetch_model(embeddings.judge)
-        fetch_model(params.coherence.model)
+        fetch_model(embeddings.judge, portable=True)
+        fetch_model(params.coherence.model, portable=True)
     if isinstance(model := params.chosen.model, Causal):
-        fetch_model(model.name, model.revision)
+        fetch_model(model.name, model.revision, portable=True)
     print(downloads_folder())

@@ -3,7 +3,6 @@
 import json
 
 from posterior_gan.common import paths
-from posterior_gan.common.errors import UserError
 
 
 def prompts() -> None:
@@ -12,14 +11,14 @@ def prompts() -> None:
     Answers of the form {"id": ..., "response": ...} in data/outside/NAME.jsonl become the row NAME
     at the next `dvc repro`.
     """
-    from posterior_gan.evaluation.prompts import as_messages, prompt_ids
+    from posterior_gan.evaluation.prompts import prompt_ids
     from posterior_gan.params import load_params
-    from posterior_gan.text.triples import read_triples
+    from posterior_gan.params.origin import check_triples
+    from posterior_gan.text.triples import read_prompts
 
-    split = load_params().evaluate.split
-    if not paths.triples(split).is_file():
-        raise UserError(f"There is no {paths.triples(split)} yet. Run `dvc repro triples`.")
-    queries = [triple.query_text for triple in read_triples(paths.triples(split))]
-    for key, query in zip(prompt_ids(split, queries), queries, strict=True):
+    params = load_params()
+    check_triples(params)
+    asked = read_prompts(paths.triples(params.evaluate.split))
+    for key, prompt in zip(prompt_ids(params.evaluate.split, asked), asked, strict=True):
         # In ASCII, which no shell's redirection and no line splitter can damage.
-        print(json.dumps({"id": key, "messages": as_messages(query)}))
+        print(json.dumps({"id": key, "messages": prompt.messages()}))

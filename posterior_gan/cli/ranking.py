@@ -26,9 +26,12 @@ def export(
 
     from posterior_gan.common.progress import say
     from posterior_gan.params import load_params
+    from posterior_gan.params.origin import check_triples
     from posterior_gan.ranking.export import export_sheets
     from posterior_gan.ranking.layout import KEY
     from posterior_gan.report.rows import score_file, system_files
+    from posterior_gan.report.runs import Run
+    from posterior_gan.report.settings import changes_since
     from posterior_gan.text.triples import read_triples
 
     params = load_params()
@@ -36,6 +39,7 @@ def export(
     stale = UserError("The responses are missing or out of date. Run `dvc repro` first.")
     if not all(path.exists() for path in (*files.values(), paths.TRIPLES)):
         raise stale
+    check_triples(params)
     triples = list(read_triples(paths.triples(params.evaluate.split)))
     scores = {name: pd.read_parquet(path) for name, path in files.items()}
     human = scores.pop("human")
@@ -43,6 +47,8 @@ def export(
         raise stale
     if not all(each["reference"].equals(human["reference"]) for each in scores.values()):
         raise stale
+    if paths.RUN.exists() and (reason := changes_since(Run.load(".").settings)):
+        say(f"OUT OF DATE: {reason} The sheets have an earlier run's replies.")
     responses = {name: list(each["response_text"]) for name, each in scores.items()}
     for path in export_sheets(folder, triples, responses, raters, samples, seed):
         show(str(path))

@@ -2,6 +2,7 @@
 
 import os
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -9,10 +10,9 @@ import typer
 from posterior_gan.cli.streams import AsJson, show, show_json
 from posterior_gan.common import paths
 from posterior_gan.common.errors import UserError
-from posterior_gan.evaluation.names import METRICS
 
 if TYPE_CHECKING:
-    from posterior_gan.report.runs import Run
+    from posterior_gan.report.seeds import Repeats
 
 
 class Format(StrEnum):
@@ -26,14 +26,14 @@ def results(
     as_json: AsJson = False,
 ) -> None:
     """Print the latest run's verdict, its headline metrics and a few replies."""
-    from posterior_gan.report import tables, text
+    from posterior_gan.report import settings, tables, text
     from posterior_gan.report.replies import read_replies
     from posterior_gan.report.runs import Run
 
     if not paths.SUMMARY.exists():
         raise UserError(f"No {paths.SUMMARY} here. Run `dvc repro` in the project's folder.")
     run = Run.load(".")
-    if reason := _out_of_date(run):
+    if reason := settings.changes_since(run.settings):
         notice = f"OUT OF DATE: {reason} Run `dvc repro`. These are an earlier run's scores.\n"
         typer.echo(_paint(notice, -1), err=as_json)
     if as_json:
@@ -48,21 +48,6 @@ def results(
     return None
 
 
-def _out_of_date(run: "Run") -> str:
-    from posterior_gan.params import PARAMS, load_params
-    from posterior_gan.report import settings
-
-    if not PARAMS.exists():
-        return ""
-    if "code" not in (run.settings or {}):
-        return "An earlier release made this run, and kept no record of its settings."
-    try:
-        changes = settings.differences(settings.of_project(load_params()), run.settings or {})
-    except UserError:
-        return f"{PARAMS} is no longer valid."
-    return changes and f"Since this run, {changes}."
-
-
 def _paint(text: str, outcome: int) -> str:
     """`typer.echo` takes the colour out again where the output is not a terminal."""
     colour = {1: "green", -1: "red"}.get(outcome)
@@ -72,7 +57,9 @@ def _paint(text: str, outcome: int) -> str:
 def table(
     runs: Annotated[
         list[str] | None,
-        typer.Argument(help="Experiments, git revisions or folders. Default: here."),
+        typer.Argument(
+            help="Experiments (* is any text), git revisions or folders. Default: here."
+        ),
     ] = None,
     layout: Annotated[Format, typer.Option("--format")] = Format.markdown,
     metrics: Annotated[str, typer.Option(help="Only these, with commas between.")] = "",
@@ -80,37 +67,43 @@ def table(
         str | None,
         typer.Option(help="A row to test all against, or a run to test each system against."),
     ] = None,
-    as_seeds: Annotated[
-        bool, typer.Option("--as-seeds", help="Average despite other code or unrecorded settings.")
-    ] = False,
+    plot: Annotated[
+        Path | None, typer.Option(help="Draw a sweep into this .png, .svg or .pdf file.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Average runs over their seeds, put other settings side by side, and test the differences."""
     from posterior_gan.common.progress import say
-    from posterior_gan.report import across, seeds, tables
-    from posterior_gan.report.runs import Run
+    from posterior_gan.report import across, seeds, settings, tables
+    from posterior_gan.report.runs import Run, folder_of, matching
 
-    loaded = [Run.load(name) for name in runs or ["."]]
-    if not runs and (reason := _out_of_date(loaded[0])):
-        say(f"OUT OF DATE: {reason} Run `dvc repro`.")
-    groups = seeds.group(loaded, as_seeds)
+    loaded = [Run.load(name) for pattern in runs or ["."] for name in matching(pattern)]
+    groups = seeds.group(loaded)
     spread = {label: each.spread() for label, each in groups.items()}
     notes = seeds.why_apart(groups)
-    present = [metric for metric in METRICS if any(metric in row for row in spread.values())]
+    for run in loaded:
+        here = (folder := folder_of(run.name)) and folder.resolve() == paths.METRICS.resolve()
+        if here and (reason := settings.changes_since(run.settings)):
+            say(f"OUT OF DATE: {reason} Run `dvc repro`.")
+    measures = {name: each for run in loaded for name, each in run.measures.items()}
+    present = [metric for metric in measures if any(metric in row for row in spread.values())]
     columns = metrics.replace(",", " ").split() or present
     if unknown := [metric for metric in columns if metric not in present]:
         raise UserError(f"No row has {unknown[0]}. There are: {', '.join(present)}.")
-    if "perplexity" in columns and not seeds.one_vocabulary(groups, as_seeds):
+    if "perplexity" in columns and not seeds.one_vocabulary(groups):
         columns = [metric for metric in columns if metric != "perplexity"]
-        notes.append("perplexity is left out, since the runs are not known to share a vocabulary.")
+        notes.append("perplexity is left out, since the runs do not share a vocabulary.")
+    if plot:
+        _plot(plot, groups, columns if metrics else [m for m in loaded[0].headline if m in columns])
 
     numbers_only = layout == Format.csv and not as_json
-    pairs = {} if numbers_only and not against else across.pair_up(groups, against)
+    pairs = {} if numbers_only and not against else across.pair_up(groups, against, loaded[0])
     gaps, caveats = across.differences(groups, pairs)
     gaps = {row: {m: each[m] for m in columns if m in each} for row, each in gaps.items()}
     if any(gaps.values()):
-        base = against or next(iter(pairs.values()))
-        base = base if base in groups else f"the same system in {base}"
+        base = next(iter(pairs.values()))
+        if any(against == run.name for run in loaded) and against not in groups:
+            base = f"the same system in {against}"
         notes.append(f"Arrows mark a difference from {base} at 95%.")
     notes += caveats
     signature = seeds.signature(loaded)
@@ -123,10 +116,31 @@ def table(
     if layout == Format.csv:
         say("\n".join([line, *(note for note in notes if not note.startswith("Arrows"))]))
         return show(tables.as_csv(_numbers(spread, columns, gaps)))
-    cells = tables.with_spread(spread, columns, gaps, bold=layout == Format.latex)
+    shown = [measures[name] for name in columns]
+    cells = tables.with_spread(spread, shown, gaps, bold=layout == Format.latex)
     if layout == Format.latex:
         return show("".join(f"% {note}\n" for note in (line, *notes)) + tables.latex(cells))
     return show("\n\n".join([tables.markdown(cells), *notes, f"`{line}`"]))
+
+
+def _plot(file: Path, groups: dict[str, "Repeats"], metrics: list[str]) -> None:
+    from posterior_gan.report import figures, seeds
+
+    if file.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise UserError(f"--plot: {file} should end in .png, .svg or .pdf.")
+    ways = {e.row: [o for o in groups.values() if o.row == e.row] for e in groups.values()}
+    swept = {row: found for row in ways if (found := seeds.swept(ways[row]))}
+    keys = {seeds.short_key(row, key) for row in swept for key in swept[row]}
+    if len(keys) != 1 or not metrics:
+        found = ", ".join(sorted(keys)) or "none, or in their code or data too"
+        raise UserError(
+            f"--plot needs a metric, and runs that differ in one setting. These differ in {found}."
+        )
+    lines = {
+        row: {each.settings.get(key): each.spread() for each in ways[row]}
+        for row, (key,) in swept.items()
+    }
+    figures.sweep(lines, keys.pop(), metrics).savefig(file, dpi=150)
 
 
 def _numbers(spread: dict[str, Any], columns: list[str], gaps: dict[str, Any]) -> list[list[Any]]:

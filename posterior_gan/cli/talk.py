@@ -7,11 +7,14 @@ from typing import Annotated, Any
 
 import typer
 
-from posterior_gan.cli.streams import printable, read_lines, show
+from posterior_gan.cli.streams import printable, show
 from posterior_gan.common import paths
-from posterior_gan.common.errors import UserError, located
+from posterior_gan.common.errors import UserError
 
 _MODEL = "A model folder, a system under models/, or a chat model on Hugging Face."
+System = Annotated[
+    str | None, typer.Option(help="A system prompt, for conversations that have none.")
+]
 Beam = Annotated[int, typer.Option(max=100, help="Search with a beam of this width.")]
 Temperature = Annotated[float, typer.Option(help="Sample at this temperature; 0 is greedy.")]
 TopP = Annotated[float, typer.Option(help="Sample from the likeliest tokens that reach this mass.")]
@@ -25,6 +28,7 @@ def chat(
     model: Annotated[
         str | None, typer.Argument(help=f"{_MODEL} Default: the last of `run`.")
     ] = None,
+    system: System = None,
     beam: Beam = 1,
     temperature: Temperature = 0.0,
     top_p: TopP = 1.0,
@@ -36,13 +40,14 @@ def chat(
     """Talk to a model."""
     from posterior_gan.chatbot import Chatbot
     from posterior_gan.common.progress import say
+    from posterior_gan.networks.hardware import tune_process
     from posterior_gan.params import load_params
 
     folder = _folder(model or load_params().run[-1])
-    decoding: dict[str, Any] = {"beam": beam, "temperature": temperature, "top_p": top_p}
-    bot = Chatbot(
-        folder, **decoding, no_repeat=no_repeat, max_tokens=max_tokens, seed=seed, device=device
-    )
+    tune_process()
+    options: dict[str, Any] = {"beam": beam, "temperature": temperature, "top_p": top_p}
+    options |= {"no_repeat": no_repeat, "max_tokens": max_tokens, "seed": seed, "system": system}
+    bot = Chatbot(folder, **options, device=device)
     card = bot.card
     trained = f"{card.name} ({folder}), trained on {card.corpus}, preset {card.preset}"
     say(f"{trained}, seed {card.seeds}." if card.corpus else f"{card.name}, as it was published.")
@@ -72,6 +77,7 @@ def chat(
 def generate(
     model: Annotated[str, typer.Argument(help=_MODEL)],
     file: Annotated[Path | None, typer.Argument(help="Default: standard input.")] = None,
+    system: System = None,
     beam: Beam = 1,
     temperature: Temperature = 0.0,
     top_p: TopP = 1.0,
@@ -80,49 +86,22 @@ def generate(
     seed: Seed = 0,
     device: Device = "cpu",
 ) -> None:
-    """Print a reply for each line: turns between tabs or __eou__, or JSON as `prompts` prints."""
+    """Print a reply for each prompt: a line of turns between tabs or __eou__, JSON or a table."""
     from posterior_gan.chatbot import Chatbot
-    from posterior_gan.text.messages import END_OF_TURN
+    from posterior_gan.evaluation.prompts import read_prompts
+    from posterior_gan.networks.hardware import tune_process
 
-    decoding: dict[str, Any] = {"beam": beam, "temperature": temperature, "top_p": top_p}
-    bot = Chatbot(
-        _folder(model),
-        **decoding,
-        no_repeat=no_repeat,
-        max_tokens=max_tokens,
-        seed=seed,
-        device=device,
-    )
-    lines = read_lines(file)
-    first = next(filter(None, map(str.strip, lines)), "")
-    if (file and file.suffix.lower() in (".jsonl", ".ndjson")) or (
-        first.startswith("{") and '"messages"' in first
-    ):
-        items = _items(lines, str(file or "Standard input"))
-        replies = bot.replies([item["messages"] for item in items])
-        for item, reply in zip(items, replies, strict=True):
-            print(json.dumps({"id": item["id"], "response": reply}))
-        return
-    replies = bot.replies([line.replace(END_OF_TURN, "\t").split("\t") for line in lines])
-    for line, reply in zip(lines, replies, strict=True):
-        show(" ".join(reply.splitlines()) if line.strip() else "")
-
-
-def _items(lines: list[str], name: str) -> list[dict[str, Any]]:
-    """JSON Lines of `messages`. An item without an `id` takes its line's number."""
-    from posterior_gan.text.messages import as_prompt
-
-    items = []
-    for number, line in enumerate(lines, 1):
-        if line.strip():
-            with located(f"{name}, line {number}"):
-                try:
-                    item = {"id": number} | json.loads(line)
-                    as_prompt(item["messages"])
-                except (ValueError, TypeError, KeyError, RecursionError) as error:
-                    raise UserError('not JSON like {"id": 1, "messages": [...]}.') from error
-            items.append(item)
-    return items
+    asked = read_prompts(file)
+    tune_process()
+    options: dict[str, Any] = {"beam": beam, "temperature": temperature, "top_p": top_p}
+    options |= {"no_repeat": no_repeat, "max_tokens": max_tokens, "seed": seed, "system": system}
+    bot = Chatbot(_folder(model), **options, device=device)
+    replies = bot.replies([prompt.messages() for prompt in asked.values])
+    for at, (prompt, reply) in enumerate(zip(asked.values, replies, strict=True)):
+        if asked.plain:
+            show(" ".join(reply.splitlines()) if prompt.turns else "")
+        else:
+            print(json.dumps({"id": asked.ids[at] if asked.ids else at + 1, "response": reply}))
 
 
 def _folder(model: str) -> str:

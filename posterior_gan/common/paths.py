@@ -3,17 +3,20 @@
 from pathlib import Path
 
 DATA = Path("data")
+PRESET_SYSTEMS = DATA / "systems.json"
+BASE = DATA / "base"
+BASE_DIGEST = BASE / "digest.json"
 DOWNLOAD = DATA / "download.json"
 OWN_VECTORS = DATA / "vectors"
 
 TRIPLES = DATA / "triples"
 VOCABULARY = TRIPLES / "vocabulary.json"
 TRIPLE_COUNTS = TRIPLES / "counts.json"
+TRIPLE_ORIGIN = TRIPLES / "origin.json"
 
 EMBEDDINGS = DATA / "embeddings"
 INITIAL_VECTORS = EMBEDDINGS / "initial.npy"
 VECTORS = EMBEDDINGS / "vectors.parquet"
-LEXICON = EMBEDDINGS / "lexicon.json"
 
 MODELS = Path("models")
 PRETRAINED = MODELS / "pretrained"
@@ -25,7 +28,10 @@ OUTSIDE_SCORES = DATA / "outside_scores"
 OUTSIDE_ROWS = OUTSIDE_SCORES / "rows.json"
 OUTSIDE_DONE = DATA / "outside.done"
 REFERENCES = DATA / "references"
-JUDGED_TRIPLES = REFERENCES / "judged.npy"
+SCORING_VECTORS = REFERENCES / "vectors.parquet"
+TRAIN_WORDS = REFERENCES / "words.json"
+MEASURED = REFERENCES / "measured.json"
+SCATTER = DATA / "scatter.json"
 
 METRICS = Path("metrics")
 CURVES = METRICS / "curves"

@@ -1,24 +1,23 @@
-"""The metrics, in the order and the groups that tables show them in."""
+"""What tables need to know of a metric."""
 
-GROUPS = {
-    "Diversity": ("dist_1", "dist_2", "dist_3", "frequency_similarity"),
-    "Against the reference": ("bleu_1", "bleu_2", "bleu_4", "greedy", "average", "extrema"),
-    "In context": ("coherence", "judge_reference", "judge_future", "context_greedy"),
-    "Habits": ("repetition", "copying", "query_overlap", "length", "perplexity"),
-    "Against a classifier": ("adversarial_success", "classifier_accuracy"),
-}
-METRICS = tuple(metric for group in GROUPS.values() for metric in group)
+from typing import NamedTuple
+
+GROUPS = DIVERSITY, REFERENCE, CONTEXT, HABITS, CLASSIFIER, OTHER = (
+    *("Diversity", "Against the reference", "In context"),
+    *("Habits", "Against a classifier", "Other"),
+)
 CONTROL = "seq2seq_control"
-
-# The two that agree best with people (`make agreement`), then the habits that could game them.
-HEADLINE = ("coherence", "judge_reference", "dist_2", "repetition", "copying")
-# 1 where more is better, and -1 where less is. The others describe, and have no good direction.
-BETTER = {
-    **dict.fromkeys((*GROUPS["Diversity"], *GROUPS["Against the reference"]), 1),
-    **dict.fromkeys(("coherence", "judge_reference", "judge_future", "adversarial_success"), 1),
-    **dict.fromkeys(("repetition", "copying", "perplexity"), -1),
-}
+# The judges, then the habits that could game them. A project has its own, `evaluate.headline`.
+HEADLINE = ("quality", "coherence", "judge_reference", "dist_2", "repetition", "copying")
 
 
-def decimals(metric: str) -> int:
-    return {"length": 1, "perplexity": 1, "coherence": 2}.get(metric, 3)
+class Measure(NamedTuple):
+    """A column of the tables."""
+
+    name: str
+    better: int = 0  # 1 where more is better, and -1 where less is. 0 only describes.
+    group: str = OTHER
+    decimals: int = 3
+
+    def text(self, value: float | None) -> str:
+        return "" if value is None else f"{value:.{self.decimals}f}"

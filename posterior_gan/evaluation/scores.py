@@ -1,154 +1,104 @@
-"""Score responses one by one, then sum up any subset of them into the metrics."""
+"""Run every metric on rows of replies, and sum up any subset of the replies."""
 
-import math
-from collections.abc import Container, Sequence
-from dataclasses import dataclass
+import inspect
+import pkgutil
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from importlib import import_module
 
 import numpy as np
 import pandas as pd
-from sacrebleu.metrics import BLEU
 
-from posterior_gan.evaluation import lexical, similarity
-from posterior_gan.evaluation.names import METRICS
-from posterior_gan.text.triples import Triple
-from posterior_gan.vectors.table import Vectors
-
-_MATCHES = [f"matched_{order}" for order in range(1, lexical.BLEU_ORDER + 1)]
+from posterior_gan.common.errors import UserError
+from posterior_gan.evaluation import metrics
+from posterior_gan.evaluation.metric import CannotRead, Metric, Setup
+from posterior_gan.evaluation.names import GROUPS, OTHER, Measure
 
 
-def by_themselves(responses: Sequence[str]) -> pd.DataFrame:
-    """A row for each tokenised response. A column with a metric's name is averaged into it."""
-    return pd.DataFrame(
-        {
-            "response": list(responses),
-            "length": [len(response.split()) for response in responses],
-            "repetition": [float(lexical.repeats_bigram(response)) for response in responses],
+@cache
+def metric_classes() -> list[type[Metric]]:
+    found = []
+    for file in pkgutil.iter_modules(metrics.__path__):
+        module = import_module(f"{metrics.__name__}.{file.name}")
+        classes = [
+            each
+            for _, each in inspect.getmembers(module, inspect.isclass)
+            if issubclass(each, Metric) and each.__module__ == module.__name__
+        ]
+        if len(classes) != 1 or not hasattr(classes[0], "measures"):
+            raise UserError(f"{module.__file__} should define one Metric, with its `measures`.")
+        found += classes
+    return found
+
+
+@cache
+def measures() -> dict[str, Measure]:
+    """By name, in the order of the tables."""
+    found = [measure for each in metric_classes() for measure in each.measures]
+    found.sort(key=lambda each: GROUPS.index(each.group if each.group in GROUPS else OTHER))
+    names = [each.name for each in found]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise UserError(f"Two files of {metrics.__path__[0]} measure {twice[0]!r}. Rename one.")
+    return dict(zip(names, found, strict=True))
+
+
+class Scorer:
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+        self.signature: dict[str, str] = {}
+        self.withheld: dict[str, str] = {}
+        self._metrics: list[Metric] = []
+        for kind in metric_classes():
+            if not setup.given.issuperset(kind.needs):
+                continue
+            try:
+                self._metrics.append(metric := kind(setup))
+            except CannotRead as reason:
+                self.withheld |= {each.name: str(reason) for each in kind.measures}
+            else:
+                self.signature |= metric.signature
+                self.withheld |= metric.withheld
+
+    def score(
+        self, rows: Mapping[str, Sequence[str]], only: Sequence[int] | None = None
+    ) -> dict[str, pd.DataFrame]:
+        """A table for each row's replies. If they are to `only` some items, no slow metric runs."""
+        items = self.setup.items if only is None else [self.setup.items[at] for at in only]
+        reference = [next(filter(None, item.reference_tokens), "") for item in items]
+        tables: list[dict[str, object]] = [
+            {"response_text": said, "response": list(map(self.setup.tokenise, said))}
+            for said in map(list, rows.values())
+        ]
+        for metric in self._metrics:
+            if only is None or not metric.slow:
+                scored = metric.score_rows(items, list(rows.values()))
+                for table, columns in zip(tables, scored, strict=True):
+                    table.update(columns)
+        return {
+            name: pd.DataFrame(table).assign(reference=reference)
+            for name, table in zip(rows, tables, strict=True)
         }
-    )
-
-
-def against_references(
-    responses: Sequence[str],
-    references: Sequence[str],
-    vectors: Vectors | None,
-    more_references: Sequence[Sequence[str]] = (),
-) -> pd.DataFrame:
-    """Those columns and the references'. Of several, vectors take the closest that is not empty."""
-    rows = []
-    for response, *given in zip(responses, references, *more_references, strict=True):
-        wanted = list(filter(None, given)) or [""]
-        counts = lexical.bleu_counts(response, wanted)
-        row: dict[str, str | float] = {"reference": wanted[0]}
-        row |= dict(zip(("reference_length", *_MATCHES), counts, strict=True))
-        if vectors:
-            said, *true = (vectors.known(turn.split()) for turn in (response, *wanted))
-            for measure in (similarity.greedy, similarity.average, similarity.extrema):
-                row[measure.__name__] = max(measure(said, each) for each in true)
-        rows.append(row)
-    return by_themselves(responses).join(pd.DataFrame(rows))
-
-
-def against_queries(
-    responses: Sequence[str], queries: Sequence[Sequence[str]], stop_words: Container[str]
-) -> pd.DataFrame:
-    """The columns that say how much of its query a response repeats."""
-    pairs = list(zip(responses, queries, strict=True))
-    return pd.DataFrame(
-        {
-            "query_overlap": [lexical.query_overlap(*pair, stop_words) for pair in pairs],
-            "copied": [lexical.copied_trigrams(*pair) for pair in pairs],
-        }
-    )
-
-
-def in_context(
-    responses: Sequence[str],
-    triples: Sequence[Triple],
-    vectors: Vectors | None,
-    stop_words: Container[str],
-) -> pd.DataFrame:
-    """The columns that need the query or the future."""
-    table = against_queries(responses, [triple.query for triple in triples], stop_words)
-    if vectors:
-        means = []
-        for response, triple in zip(responses, triples, strict=True):
-            texts = (response, " ".join(triple.query), " ".join(triple.future))
-            said, *sides = (vectors.known(text.split()) for text in texts)
-            means.append(sum(similarity.greedy(said, side) for side in sides) / 2)
-        table["context_greedy"] = means
-    return table
 
 
 class Scores:
-    """One system's scored responses."""
+    """One system's scored replies."""
 
-    def __init__(self, table: pd.DataFrame, frequent_words: Sequence[str] = ()) -> None:
-        self.table = table
-        numbers = table.select_dtypes("number").astype(float)
-        self._columns = list(numbers)
-        self._values = numbers.fillna(0).to_numpy()
-        self._measured = numbers.notna().to_numpy(float)
-        self._lengths = numbers["length"].to_numpy()
-        self._ngrams = [_Ngrams.of(table["response"], size) for size in (1, 2, 3)]
-        self._word_counts = []
-        if frequent_words:
-            from sklearn.feature_extraction.text import CountVectorizer  # Slow to import.
-
-            counter = CountVectorizer(analyzer=str.split, vocabulary=frequent_words)
-            self._word_counts = [counter.transform(table[c]).T for c in ("response", "reference")]
+    def __init__(self, table: pd.DataFrame, names: Iterable[str] = ()) -> None:
+        """`names` are the measures of the project that made the table, if that is another."""
+        self.table, self._names = table, list(names or measures())
+        self._means = [name for name in self._names if name in table]
+        numbers = table[self._means].astype(float)
+        self._values, self._measured = numbers.fillna(0).to_numpy(), numbers.notna().to_numpy(float)
+        self._totals = [total for kind in metric_classes() if (total := kind.total(table))]
 
     def metrics(self, chosen: np.ndarray | None = None) -> dict[str, float]:
-        """Every metric that the columns allow, over the responses where `chosen` holds.
+        """Every measure that the columns allow, over the replies where `chosen` holds.
 
-        A metric of a sample is the mean of those that have it, and is left out if none has.
+        That of a sample is the mean of the replies that have it, and is left out if none has.
         """
         chosen = np.ones(len(self.table), bool) if chosen is None else chosen
-        sums = dict(zip(self._columns, chosen @ self._values, strict=True))
-        counts = zip(self._columns, chosen @ self._measured, strict=True)
-        found = {name: sums[name] / count for name, count in counts if count}
-        for size, ngrams in enumerate(self._ngrams, 1):
-            found[f"dist_{size}"] = ngrams.distinct_share(chosen)
-
-        lengths = self._lengths[chosen]
-        totals = [int(np.maximum(lengths - size, 0).sum()) for size in range(lexical.BLEU_ORDER)]
-        for order in (1, 2, 4) if "reference_length" in sums else ():
-            bleu = BLEU.compute_bleu(
-                [int(sums[column]) for column in _MATCHES[:order]],
-                totals[:order],
-                int(sums["length"]),
-                int(sums["reference_length"]),
-                smooth_method="exp",
-                max_ngram_order=order,
-            )
-            found[f"bleu_{order}"] = min(bleu.score / 100, 1.0)
-
-        if "copied" in sums:
-            found["copying"] = sums["copied"] / max(totals[2], 1)
-        if "surprise" in found:
-            found["perplexity"] = math.exp(sums["surprise"] / sums["surprise_tokens"])
-        if self._word_counts:
-            words = (each @ chosen.astype(float) for each in self._word_counts)
-            found["frequency_similarity"] = similarity.cosine(*words)
-        return {name: float(found[name]) for name in METRICS if name in found}
-
-
-@dataclass(frozen=True)
-class _Ngrams:
-    """Each occurrence of an n-gram: which one it is, and in which response."""
-
-    ids: np.ndarray
-    rows: np.ndarray
-
-    @classmethod
-    def of(cls, responses: Sequence[str], size: int) -> "_Ngrams":
-        known: dict[tuple[str, ...], int] = {}
-        pairs = [
-            (known.setdefault(gram, len(known)), row)
-            for row, response in enumerate(responses)
-            for gram in lexical.ngrams(response, size)
-        ]
-        return cls(*np.array(pairs, int).reshape(-1, 2).T)
-
-    def distinct_share(self, chosen: np.ndarray) -> float:
-        ids = self.ids[chosen[self.rows]]
-        return np.count_nonzero(np.bincount(ids)) / max(len(ids), 1)
+        columns = zip(self._means, chosen @ self._values, chosen @ self._measured, strict=True)
+        found = {name: total / count for name, total, count in columns if count}
+        for total in self._totals:
+            found |= total(chosen)
+        return {name: float(found[name]) for name in self._names if name in found}

@@ -33,12 +33,13 @@ class Params(schema.Section):
     preset: str
     run: Annotated[list[str], Field(min_length=1)]
     seed: schema.Seed
-    game_seed: schema.Seed = 0
+    game_seed: schema.Seed
     split_seed: schema.Seed
     language: str
     generate: schema.Decoding
     evaluate: schema.Evaluate
-    coherence: schema.Coherence = schema.Coherence()
+    coherence: schema.Coherence
+    rating: schema.Rating
     device: Literal["auto", "cpu", "cuda"]
     precision: Literal["auto", "float32", "bfloat16"]
     launcher: Annotated[str, Field(min_length=1)]
@@ -66,6 +67,16 @@ class Params(schema.Section):
     @property
     def tokens(self) -> schema.Tokens:
         return schema.Tokens(language=self.language, mask=self.corpus == "own" and self.own.mask)
+
+    @property
+    def scoring_keys(self) -> tuple[str, ...]:
+        """Those that a reply's scores depend on."""
+        of_preset = ("adversarial_success", "triples.whole_references", "embeddings.judge")
+        rating = (f"rating.{key}" for key in ("url", "model", "items", "request"))
+        return (
+            *("language", "precision", "evaluate.split", "coherence", *rating),
+            *(f"{self.preset}.{key}" for key in of_preset),
+        )
 
     @model_validator(mode="after")
     def _systems_exist(self) -> Self:

@@ -1,8 +1,6 @@
-"""The shape of params.yaml, where every value is.
+"""The shape of params.yaml, where every value is."""
 
-A key has a default here only so that the command can read a project that an earlier release made.
-"""
-
+import re
 from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -43,8 +41,8 @@ class Own(Section):
     day_first: bool | None
     responder: str | tuple[str, ...] | None
     mask: bool
-    encoding: str | None = None
-    system: str | None = None
+    encoding: str | None
+    system: str | None
 
     @property
     def responders(self) -> tuple[str, ...]:
@@ -78,8 +76,8 @@ class Triples(Section):
     max_response: Size | None  # None follows the corpus.
     max_query: Size | None
     max_future: Size
-    closing_turns: bool = True
-    whole_references: bool = True
+    closing_turns: bool
+    whole_references: bool
     split_by: Literal["dialogue", "triple"]
     sizes: Sizes
     corpus_sizes: dict[Corpus, Sizes]
@@ -126,8 +124,8 @@ class Causal(Section):
 
 class Training(Section):
     batch: Size
-    batch_tokens: Size | None = None
-    cut_share: Annotated[float, Field(gt=0, le=1)] = 1.0
+    batch_tokens: Size | None = None  # An LSTM's texts are all short.
+    cut_share: Annotated[float, Field(gt=0, le=1)]
     learning_rate: Positive
     schedule: Literal["constant", "cosine"]
     clip: Positive
@@ -144,7 +142,7 @@ class Pretrain(Training):
 
 class Adversarial(Training):
     updates: Size
-    supervised_batch: Size | None = None
+    supervised_batch: Size | None
     generator_steps: Size
     discriminator_steps: Count
     discriminator_learning_rate: Positive
@@ -165,7 +163,7 @@ class Preset(Section, Generic[Model]):
     adversarial: Adversarial
     temperatures: list[Positive]
     adversarial_success: bool
-    systems: dict[Name, Block] = {}
+    systems: dict[Name, Block]
 
     @model_validator(mode="after")
     def _an_lstm_has_its_limits(self) -> Self:
@@ -203,9 +201,29 @@ class Decoding(Section):
 
 class Evaluate(Section):
     split: Literal["valid", "test"]
-    baseline: str = "seq2seq_control"
+    baseline: str
+    headline: Annotated[list[str], Field(min_length=1)]
 
 
 class Coherence(Section):
-    model: Annotated[str, Field(min_length=1)] = "HuggingFaceTB/SmolLM2-360M"
-    items: Size = 1000
+    model: Annotated[str, Field(min_length=1)]
+    items: Size
+
+
+class Rating(Section):
+    url: str | None
+    model: str | None
+    items: Size
+    timeout: Positive
+    at_once: Size
+    request: dict[str, Any]
+
+    @model_validator(mode="after")
+    def _names_a_server(self) -> Self:
+        if self.url and not re.fullmatch(r"https?://[^\s@?#]+", self.url):
+            raise ValueError(
+                "the url should be like http://127.0.0.1:8080/v1, with no key or password in it"
+            )
+        if self.url and not self.model:
+            raise ValueError("a url needs a model, as that server names it")
+        return self

@@ -11,15 +11,15 @@ import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 import yaml
 
 from posterior_gan.common import paths
 from posterior_gan.common.errors import UserError, plain_errors
+from posterior_gan.common.files import read_json
 from posterior_gan.common.progress import say
-from posterior_gan.evaluation.names import HEADLINE, decimals
 from posterior_gan.report import settings
 from posterior_gan.report.runs import Run
 from posterior_gan.report.tables import markdown
@@ -56,28 +56,31 @@ def describe(base: str) -> str:
                 f"⚠️ `dvc.lock` is stale for {', '.join(stale)}. "
                 "Run `dvc repro`, then commit it with `metrics/`."
             )
-        trained = can_train(old) and can_train(new)
+        trained, apart = can_train(old) and can_train(new), ""
+        source = "These are the committed metrics: CI trains only `quick` on a public chat corpus."
         if trained:
             # One cache: a stage that the change does not touch runs once, and gives both results.
+            cache = Path(scratch, "cache")
+            if apart := settings.differences(*(signature(each, cache) for each in (old, new))):
+                trained, source = False, "Nothing was trained. The verdict is the committed one."
+        if trained:
             for folder in (old, new):
-                train(folder, Path(scratch, "cache"))
+                say(f"Training the {folder.name}")
+                shutil.rmtree(folder / paths.CURVES, ignore_errors=True)
+                repro(folder)
             source = "Both sides were trained on this machine, so any difference is the change's."
             if _output("git", "diff", "--name-only", fork, "HEAD", "--", "requirements.txt"):
                 notes.append(
                     "⚠️ Both ran with the new `requirements.txt`, whose effect is not shown."
                 )
-        else:
-            source = (
-                "These are the committed metrics: CI trains only `quick` on a public chat corpus."
-            )
         before, after = _run(old), _run(new)
 
-    if not (before and after):
+    if apart := apart or (before.incomparable(after) if before and after else ""):
+        body = f"⚠️ The two sides are measured differently, so no scores are compared: {apart}."
+    elif not (before and after):
         body = f"The {'head' if before else 'base'} has no metrics to compare."
     else:
-        if differences := before.incomparable(after):
-            notes.append(f"⚠️ The signatures differ, so scores are not comparable: {differences}.")
-        elif differences := settings.differences(before.signature, after.signature):
+        if differences := settings.differences(before.signature, after.signature):
             notes.append(f"⚠️ The runs were made differently: {differences}.")
         if before.seeds != after.seeds:
             notes.append(f"⚠️ The seeds differ: {before.seeds} against {after.seeds}.")
@@ -102,12 +105,17 @@ def can_train(folder: Path) -> bool:
     )
 
 
-def train(folder: Path, cache: Path) -> None:
-    say(f"Training the {folder.name}")
+def signature(folder: Path, cache: Path) -> dict[str, Any]:
+    """How a side will be measured, which is known once its reference rows are scored."""
     (folder / "dvc.lock").unlink(missing_ok=True)  # It speaks of the author's machine.
-    shutil.rmtree(folder / paths.CURVES, ignore_errors=True)
     _output("dvc", "cache", "dir", "--local", str(cache), folder=folder)
-    if subprocess.run(["dvc", "repro"], cwd=folder, stdout=sys.stderr, check=False).returncode:
+    repro(folder, "references")
+    file = folder / paths.MEASURED
+    return read_json(file)["signature"] if file.exists() else {"release": "an earlier one"}
+
+
+def repro(folder: Path, *stages: str) -> None:
+    if subprocess.call(["dvc", "repro", *stages], cwd=folder, stdout=sys.stderr):
         raise UserError(f"The pipeline fails on the {folder.name}.")
 
 
@@ -133,15 +141,15 @@ def changes(before: Run, after: Run) -> str:
         old, new = before.summary.get(row, {}), after.summary.get(row, {})
         for metric in {**new, **old}:
             a, b = old.get(metric), new.get(metric)
-            places = decimals(metric) + 1
+            places = (before.measures | after.measures)[metric].decimals + 1
             if a != b and metric not in hidden:
                 cells = ("–" if value is None else f"{value:.{places}f}" for value in (a, b))
                 gap = "" if a is None or b is None else f"{b - a:+.{places}f}"
                 rows.append([row, metric, *cells, gap])
     parts = []
-    if first := [row for row in rows if row[1] in HEADLINE]:
+    if first := [row for row in rows if row[1] in after.headline]:
         parts.append(markdown([header, *first]))
-    if rest := [row for row in rows if row[1] not in HEADLINE]:
+    if rest := [row for row in rows if row[1] not in after.headline]:
         parts += [f"<details><summary>{len(rest)} other changes</summary>"]
         parts += [markdown([header, *rest]), "</details>"]
     parts = parts or ["No metric changed."]

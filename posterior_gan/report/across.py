@@ -1,6 +1,5 @@
 """Test the rows of several runs against one another."""
 
-import json
 import math
 from functools import cache
 from pathlib import Path
@@ -19,14 +18,15 @@ if TYPE_CHECKING:
 _NO_SCORES = "since the scores of single replies are not in data/ or DVC's cache"
 
 
-def pair_up(groups: dict[str, Repeats], against: str | None) -> dict[str, str]:
+def pair_up(groups: dict[str, Repeats], against: str | None, first: Run) -> dict[str, str]:
     """The label that each is tested against. The default is the first run's baseline."""
     tested = [label for label, each in groups.items() if each.row not in REFERENCE_ROWS]
     if against is None:
-        row = next(iter(groups.values())).runs[0].baseline
-        against = next((label for label, each in groups.items() if each.row == row), None)
-        if against is None:
+        against = f"{first.baseline}@{first.name}"
+        if first.baseline not in first.summary:
             return {}
+    by_run = {f"{e.row}@{name}": label for label, e in groups.items() for name in e.names}
+    against = by_run.get(against, against)
     if against in groups:
         return {label: against for label in tested if label != against}
     bases = {each.row: label for label, each in groups.items() if against in each.names}
@@ -99,15 +99,15 @@ def _resampled(run: Run, row: str) -> "Resampled | None":
             with files.open(path.as_posix()) as file:
                 return pd.read_parquet(file, columns=columns)
 
-        words = json.loads(files.cat_file(paths.LEXICON.as_posix()))["frequent_words"]
-        outside = f"outside.{row}" in (run.settings or {})
-        scores = Scores(table(score_file(row, outside)), words)
+        outside = f"outside.{row}" in run.settings
+        scores = Scores(table(score_file(row, outside)), run.measures)
         dialogue = table(paths.triples(run.signature["split"]), ["dialogue"])["dialogue"]
         now = scores.metrics()
     except (OSError, KeyError, DvcException):
         return None
     same = len(dialogue) == len(scores.table) and all(
-        math.isclose(now.get(metric, math.nan), value, rel_tol=1e-4)
+        math.isclose(now[metric], value, rel_tol=1e-4)
         for metric, value in run.summary[row].items()
+        if metric in now
     )
     return Resampled.of(scores, dialogue.to_numpy()) if same else None

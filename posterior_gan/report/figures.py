@@ -53,6 +53,25 @@ def _plot_sweep(axes: Axes, points: list[dict[str, float]], relevance: str, colo
         axes.annotate(label, (x, y), (3, 3), textcoords="offset points", size=7, color=colour)
 
 
+def sweep(
+    lines: Mapping[str, Mapping[Any, Mapping[str, Any]]], key: str, metrics: Sequence[str]
+) -> Figure:
+    """Each metric against a swept key. `lines` is {row: {value: {metric: {mean, std}}}}."""
+    columns = min(len(metrics), 3)
+    rows = -(-len(metrics) // columns)
+    figure = Figure((4 * columns, 3 * rows), layout="constrained")
+    values = list(dict.fromkeys(value for line in lines.values() for value in line))
+    numeric = all(isinstance(value, int | float) for value in values)
+    for place, metric in enumerate(metrics, 1):
+        axes = _styled(figure.add_subplot(rows, columns, place, xlabel=key, ylabel=metric))
+        for (row, line), colour in zip(lines.items(), cycle(_PALETTE[2:])):
+            points = {x if numeric else str(x): e[metric] for x, e in line.items() if metric in e}
+            means, spreads = ([p[k] or 0 for p in points.values()] for k in ("mean", "std"))
+            axes.errorbar(list(points), means, spreads, fmt="o-", color=colour, label=row)
+    figure.axes[0].legend(fontsize=8)
+    return figure
+
+
 def rewards(points: np.ndarray, examples: Mapping[str, int]) -> str:
     """`points` is [responses, 2]; `examples` gives the row that each letter marks."""
     axes = _axes((5.2, 3.8), "R1, less its minimum", "R2, mean over words")
@@ -64,7 +83,10 @@ def rewards(points: np.ndarray, examples: Mapping[str, int]) -> str:
 
 
 def _axes(size: tuple[float, float], x: str, y: str) -> Axes:
-    axes = Figure(size, layout="constrained").add_subplot(xlabel=x, ylabel=y)
+    return _styled(Figure(size, layout="constrained").add_subplot(xlabel=x, ylabel=y))
+
+
+def _styled(axes: Axes) -> Axes:
     axes.spines[["top", "right"]].set_visible(False)
     axes.tick_params(labelsize=9)
     axes.grid(alpha=0.2)

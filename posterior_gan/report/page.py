@@ -11,16 +11,16 @@ from markupsafe import Markup, escape
 
 from posterior_gan.common import paths
 from posterior_gan.common.files import read_json, value_digest
-from posterior_gan.evaluation.future_scores import Discriminators
+from posterior_gan.evaluation.names import Measure
 from posterior_gan.params.schema import REFERENCE_ROWS
-from posterior_gan.report import figures, published, tables
+from posterior_gan.report import browse, figures, published, tables
 from posterior_gan.report.results import Results
 from posterior_gan.report.verdict import Verdict, interval
+from posterior_gan.text.triples import read_prompts
 
 _ROLES = ("generator", "forward", "backward")
 # What to plot against diversity: the first of these that was measured.
 _RELEVANCE = (("judge_future", "judge_reference"), ("greedy",), ("bleu_2",))
-_SCATTERED = 200  # A pretrained model takes a twentieth of a second for each.
 # Corners of the R1-R2 plane, as in the paper's Figure 4, and the one that it leaves out.
 _REGIONS = {
     "A": ("high on both", (1, 1)),
@@ -55,12 +55,15 @@ def render_page(results: Results) -> str:
         lstrip_blocks=True,
     )
     environment.filters["named"] = _named
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    verdict = Verdict(results.run)
+    script, policy = browse.inline(Path(__file__).with_name("replies.js"))
     return environment.get_template("page.html").render(
         results=results,
         params=params,
         tables=tables,
         run=results.run,
-        verdict=Verdict(results.run),
+        verdict=verdict,
         interval=interval,
         reference_rows=REFERENCE_ROWS,
         colour=colour,
@@ -72,7 +75,10 @@ def render_page(results: Results) -> str:
         trade_offs={
             metric: figures.trade_off(results.sweeps, metric, colour) for metric in relevance
         },
-        scatter=_scatter(results),
+        scatter=_scatter(),
+        replies=_replies(results, verdict.metrics, colour),
+        script=script,
+        policy=policy,
         ranks=_human_ranks(results),
         published=published.beside_ours(params.corpus, results.run.summary)
         if params.preset == "paper"
@@ -86,13 +92,38 @@ def _named(text: str) -> Markup:
     return Markup(re.sub("`(.*?)`", r"<code>\1</code>", str(escape(text))))
 
 
-def _scatter(results: Results) -> dict[str, Any]:
-    system = "posterior_gan" if "posterior_gan" in results.responses else results.params.run[-1]
-    rows = results.pick(_SCATTERED)
-    points = Discriminators.load(paths.PRETRAINED).raw(
-        [results.responses[system][row] for row in rows],
-        [results.triples[row].future_text for row in rows],
-    )
+def _replies(results: Results, metrics: list[Measure], colour: dict[str, str]) -> dict[str, Any]:
+    """What replies.js lists: every item, with each row's reply and its scores on `metrics`."""
+    tables, prompts = results.tables, read_prompts(paths.triples(results.params.evaluate.split))
+    own = [each for each in metrics if each.name in tables["human"]]
+    if not any(each.name == "length" for each in own):
+        own.append(results.run.measures["length"])
+    replies = [
+        table[["response_text", *(each.name for each in own)]].round(3).astype(object)
+        for table in tables.values()
+    ]
+    said = [each.where(each.notna(), None).to_numpy().tolist() for each in replies]
+    texts: dict[str, int] = {}  # Neighbouring items share their turns, and each is kept once.
+
+    def ids(turns: list[str]) -> list[int]:
+        return [texts.setdefault(turn, len(texts)) for turn in turns]
+
+    items = [
+        {
+            "system": ids([prompts[row].system])[0],
+            "before": ids(prompts[row].turns),
+            "after": ids(results.triples[row].future_text),
+            "replies": [each[row] for each in said],
+        }
+        for row in results.pick(len(prompts))
+    ]
+    rows = [[name, colour.get(name)] for name in tables]
+    return {"rows": rows, "metrics": own, "items": items, "texts": list(texts)}
+
+
+def _scatter() -> dict[str, Any]:
+    found = read_json(paths.SCATTER)
+    system, rows, points = found["system"], found["rows"], np.array(found["points"])
     points[:, 0] -= points[:, 0].min()
     standard = (points - points.mean(0)) / np.maximum(points.std(0), 1e-6)
     nearest = {

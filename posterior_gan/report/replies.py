@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from posterior_gan.common import paths
 from posterior_gan.common.files import read_json, write_json, write_text
+from posterior_gan.params.origin import is_private
 from posterior_gan.report.runs import Run
 
 if TYPE_CHECKING:
@@ -24,8 +25,7 @@ def write_replies(results: "Results", count: int = 3) -> None:
         lines += [(name, responses[row]) for name, responses in results.responses.items()]
         blocks.append("".join(f"{k:>{width}}: {' '.join(text.split())}\n" for k, text in lines))
     write_text(paths.REPLIES, "\n".join(blocks))
-    own_films = params.corpus == "opensubtitles" and params.opensubtitles.release == "local"
-    private = params.corpus == "own" or own_films or len(results.responses) > len(params.run)
+    private = is_private(params) or len(results.responses) > len(params.run)
     write_json(_STAMP, {"run": results.run.digest, "private": private})
 
 

@@ -1,9 +1,10 @@
 """What a finished run measured, gathered from the stages' outputs."""
 
+import hashlib
 import random
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -12,15 +13,18 @@ import pandas as pd
 from posterior_gan.common import paths
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.files import file_digest, read_json, value_digest, write_json
-from posterior_gan.evaluation.names import CONTROL
-from posterior_gan.evaluation.scores import Scores
+from posterior_gan.evaluation.metrics.judge import CUT
+from posterior_gan.evaluation.names import CONTROL, Measure
+from posterior_gan.evaluation.pipeline import Measured
+from posterior_gan.evaluation.scores import Scores, measures
 from posterior_gan.params import Params, hint
 from posterior_gan.params.schema import REFERENCE_ROWS
 from posterior_gan.report import settings
 from posterior_gan.report.rows import score_file, system_files
 from posterior_gan.report.runs import Run
 from posterior_gan.report.significance import Difference, Resampled, compare
-from posterior_gan.report.verdict import headline_metrics, ranked
+from posterior_gan.report.tables import Summary
+from posterior_gan.report.verdict import ranked, shared
 from posterior_gan.text.triples import Triple, read_triples
 
 HEADLINE_FILE = paths.METRICS / "headline.json"
@@ -31,21 +35,18 @@ _GENERATOR = paths.PRETRAINED / "generator"
 class Results:
     params: Params
     triples: list[Triple]
-    responses: dict[str, list[str]]  # By system, as written.
+    tables: dict[str, pd.DataFrame]  # Each system's scored replies, and the true ones.
     sweeps: dict[str, list[dict[str, float]]]
     run: Run
 
     @classmethod
     def gather(cls, params: Params) -> Self:
         triples = list(read_triples(paths.triples(params.evaluate.split)))
-        lexicon = read_json(paths.LEXICON)
         systems = system_files(params)
         files = systems | {row: score_file(row) for row in REFERENCE_ROWS}
         baseline = _baseline(params, files)
-        scores = {
-            row: Scores(pd.read_parquet(file), lexicon["frequent_words"])
-            for row, file in files.items()
-        }
+        tables = {row: pd.read_parquet(file) for row, file in files.items()}
+        scores = {row: Scores(table) for row, table in tables.items()}
         summary = {row: each.metrics() for row, each in scores.items()}
         dialogue = np.array([triple.dialogue for triple in triples])
         resampled = cache(lambda row: Resampled.of(scores[row], dialogue))
@@ -53,35 +54,57 @@ class Results:
         def gaps(row: str, other: str) -> dict[str, Difference]:
             return compare([summary[row]], [summary[other]], (resampled(row), resampled(other)))
 
-        metric = headline_metrics(summary)[0]
+        metric = _deciding(params.evaluate.headline, summary)
         best, *rest = ranked(summary, metric)
+        measured = Measured.load()
+        tried = {"preset": params.preset, "decoding": params.generate.describe()}
         run = Run(
             ".",
             _rounded(summary),
             _rounded({row: gaps(row, baseline) for row in systems if baseline and row != baseline}),
-            _signature(params, triples, list(scores["human"].table["reference"]), lexicon),
-            params.seed,
-            read_json(_GENERATOR / "model.json")["hardware"],
-            read_json(paths.TRIPLE_COUNTS),
-            baseline,
-            _rounded(gaps(best, rest[0]).get(metric)) if rest else None,
-            lexicon["withheld"],
-            _vocabulary(params),
-            settings.of_project(params),
+            signature={"corpus": params.corpus} | tried | measured.signature,
+            seed=params.seed,
+            hardware=read_json(_GENERATOR / "model.json")["hardware"],
+            triples=read_json(paths.TRIPLE_COUNTS),
+            baseline=baseline,
+            lead=_rounded(gaps(best, rest[0]).get(metric.name)) if rest else None,
+            withheld=measured.withheld,
+            vocabulary=_vocabulary(),
+            settings=settings.of_project(params) | _trained_on(params),
+            measures=measures(),
+            dialogues=len(set(dialogue)),
+            training=_rounded(read_json(_GENERATOR / "training.json")),
+            unended={name: int((~tables[name]["ended"]).sum()) for name in params.run},
+            cut_by_judge={row: int(each[CUT].sum()) for row, each in tables.items() if CUT in each},
         )
-        responses = {name: list(scores[name].table["response_text"]) for name in systems}
         sweeps = {name: read_json(paths.SCORES / name / "sweep.json") for name in params.run}
-        return cls(params, triples, responses, sweeps, run)
+        return cls(
+            params, triples, {name: tables[name] for name in (*systems, "human")}, sweeps, run
+        )
+
+    @cached_property
+    def responses(self) -> dict[str, list[str]]:
+        """By system, as written."""
+        return {row: list(t["response_text"]) for row, t in self.tables.items() if row != "human"}
 
     def save(self) -> None:
         """No text of the corpus: these files go into git."""
-        record = asdict(self.run)
+        run, record = self.run, asdict(self.run)
         del record["name"]
+        record["measures"] = {
+            name: {"better": each.better, "group": each.group, "decimals": each.decimals}
+            for name, each in run.measures.items()
+            if any(name in row for row in run.summary.values())
+        }
         write_json(paths.SUMMARY, record.pop("summary"))
         write_json(paths.SIGNIFICANCE, record.pop("significance"))
         write_json(paths.RUN, record)
         write_json(paths.TEMPERATURES, _rounded(self.sweeps))
-        write_json(HEADLINE_FILE, self._headline())
+        rows = {name: run.summary[name] for name in self.params.run}
+        headline = {
+            name: {m: row[m] for m in run.headline if m in row} for name, row in rows.items()
+        }
+        write_json(HEADLINE_FILE, headline)
 
     def pick(self, count: int) -> list[int]:
         """Triples to show, chosen by the split's seed and not by taste."""
@@ -89,11 +112,20 @@ class Results:
         random.Random(self.params.split_seed).shuffle(rows)
         return rows[:count]
 
-    def _headline(self) -> dict[str, dict[str, float]]:
-        """Two numbers a trained system, since `dvc exp show` makes a column of each."""
-        summary = self.run.summary
-        shown = list(dict.fromkeys((headline_metrics(summary)[0], "dist_2", "repetition")))[:2]
-        return {row: {metric: summary[row][metric] for metric in shown} for row in self.params.run}
+
+def _deciding(headline: list[str], summary: Summary) -> Measure:
+    for name in headline:
+        if name not in measures():
+            raise UserError(
+                f"params.yaml: evaluate.headline: no metric is called {name!r}."
+                f"{hint(name, measures())}"
+            )
+    if not (found := shared(summary, headline)):
+        raise UserError(
+            "params.yaml: evaluate.headline: none of these was measured for every system. "
+            f"Add one of {', '.join(shared(summary, list(measures())))}."
+        )
+    return measures()[found[0]]
 
 
 def _baseline(params: Params, rows: Collection[str]) -> str | None:
@@ -109,32 +141,24 @@ def _baseline(params: Params, rows: Collection[str]) -> str | None:
     )
 
 
-def _signature(
-    params: Params, triples: list[Triple], references: list[str], lexicon: dict[str, Any]
-) -> dict[str, Any]:
-    """`references` are the tokens that were scored against, which `paper` cuts."""
-    texts = [(each.query_text, each.response_text, each.future_text) for each in triples]
-    judge, coherence = (
-        model and "@".join(filter(None, (model["name"], (model["revision"] or "")[:7])))
-        for model in (lexicon["judge"], lexicon["coherence"])
-    )
+def _trained_on(params: Params) -> settings.Settings:
+    """Digests of what params.yaml only names."""
+    train, messages = paths.split_files("train")
+    text = hashlib.sha256()
+    for table in (pd.read_parquet(train, columns=["dialogue", "turn"]), pd.read_parquet(messages)):
+        text.update(pd.util.hash_pandas_object(table).to_numpy().tobytes())
     return {
-        "corpus": params.corpus,
-        "preset": params.preset,
-        "split": params.evaluate.split,
-        "size": len(triples),
-        "triples": value_digest([texts, references])[:8],
-        "decoding": params.generate.describe(),
-        "vectors": lexicon["vectors"],
-        "judge": judge,
-        "coherence": coherence and f"{coherence} on {min(params.coherence.items, len(triples))}",
+        "corpus_files": read_json(paths.TRIPLE_ORIGIN)["corpus_files"],
+        "training_text": text.hexdigest()[:16],
+        "base_weights": read_json(paths.BASE_DIGEST),
     }
 
 
-def _vocabulary(params: Params) -> str:
+def _vocabulary() -> str:
     """Perplexity is per token of the model's own, and over a reference up to the model's limit."""
     files = sorted([*_GENERATOR.glob("vocab*"), *_GENERATOR.glob("tokenizer.*")])
-    return value_digest([*map(file_digest, files), params.chosen.triples.max_response])
+    limit = read_json(_GENERATOR / "model.json")["max_response"]
+    return value_digest([*map(file_digest, files), limit])
 
 
 def _rounded(value: Any) -> Any:

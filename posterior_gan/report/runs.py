@@ -1,19 +1,17 @@
 """A finished run's numbers, read from a folder or from git."""
 
 import json
+import re
 import subprocess
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-import yaml
-
 from posterior_gan.common import paths
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.files import value_digest
-from posterior_gan.evaluation.names import CONTROL
-from posterior_gan.params import PARAMS, Params, describe_seeds
+from posterior_gan.evaluation.names import HEADLINE, Measure
+from posterior_gan.params import describe_seeds
 from posterior_gan.report import settings
 from posterior_gan.report.settings import Settings
 
@@ -31,11 +29,17 @@ class Run:
     seed: int
     hardware: str
     triples: dict[str, Any]
-    baseline: str | None = CONTROL
-    lead: dict[str, Any] | None = None  # The best system less the second, on the first headline.
-    withheld: dict[str, str] = field(default_factory=dict)
-    vocabulary: str | None = None  # A digest of what perplexity is counted in.
-    settings: Settings | None = None
+    baseline: str | None
+    lead: dict[str, Any] | None  # The best system less the second, on the deciding metric.
+    withheld: dict[str, str]
+    vocabulary: str  # A digest of what perplexity is counted in.
+    settings: Settings
+    # On record, since the command that reads a run may lack the project's own metrics.
+    measures: dict[str, Measure]
+    dialogues: int | None = None  # Of the evaluated split.
+    training: dict[str, float] = field(default_factory=dict)  # What was seen, and what was cut.
+    unended: dict[str, int] = field(default_factory=dict)  # Replies, by system.
+    cut_by_judge: dict[str, int] = field(default_factory=dict)  # Items, by row.
 
     @classmethod
     def load(cls, name: str) -> Self:
@@ -48,12 +52,21 @@ class Run:
             )
         try:
             record = {k: v for k, v in json.loads(run).items() if k in cls.__annotations__}
-            if "settings" not in record:
-                record |= _from_params(_read(name, PARAMS), record)
+            measures = {k: Measure(k, **v) for k, v in record.pop("measures", {}).items()}
+            if not measures:  # As in the study's runs.
+                from posterior_gan.evaluation import scores
+
+                measures = scores.measures()
             significance = json.loads(_read(name, paths.SIGNIFICANCE) or b"{}")
-            return cls(name, json.loads(summary), significance, **record)
+            return cls(name, json.loads(summary), significance, measures=measures, **record)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise UserError(f"The metrics of {name} are damaged. Run `dvc repro` again.") from error
+            raise UserError(
+                f"The metrics of {name} are damaged, or of release 0.1.0. Run `dvc repro` again."
+            ) from error
+
+    @property
+    def headline(self) -> list[str]:
+        return list(self.settings.get("headline", HEADLINE))
 
     @property
     def digest(self) -> str:
@@ -61,11 +74,11 @@ class Run:
 
     @property
     def seeds(self) -> str:
-        return describe_seeds(self.seed, (self.settings or {}).get("game_seed", 0))
+        return describe_seeds(self.seed, self.settings.get("game_seed", 0))
 
     def seeds_of(self, row: str) -> str:
         """Those that bear on `row`. The pretrained generator plays no game."""
-        plays = (self.settings or {}).get(f"systems.{row}.reward") != "pretrained"
+        plays = self.settings.get(f"systems.{row}.reward") != "pretrained"
         return self.seeds if plays else str(self.seed)
 
     def incomparable(self, other: Self) -> str:
@@ -77,9 +90,8 @@ class Run:
         return settings.differences(ours, theirs)
 
     def shares_vocabulary(self, other: Self) -> bool:
-        """Whether the two runs' perplexities are known to be comparable."""
-        known = self.vocabulary is not None and self.vocabulary == other.vocabulary
-        return known or self.digest == other.digest
+        """Whether the two runs' perplexities can be compared."""
+        return self.vocabulary == other.vocabulary
 
 
 def revision(name: str) -> str:
@@ -90,22 +102,20 @@ def revision(name: str) -> str:
     return found[0].decode() if found else name
 
 
+def matching(name: str) -> list[str]:
+    """The experiments that a name with * stands for, in the order of their numbers."""
+    if "*" not in name:
+        return [name]
+    found = _git("for-each-ref", "--format=%(refname:lstrip=4)", f"refs/exps/*/*/{name}") or b""
+    if not (names := set(found.decode().split())):
+        raise UserError(f"No experiment matches {name}. `dvc exp list -A` lists them.")
+    return sorted(names, key=lambda each: re.sub(r"\d+", lambda n: n[0].zfill(9), each))
+
+
 def folder_of(name: str) -> Path | None:
     """The folder with the run's summary. A branch may have the name of some other folder."""
     folders = (Path(name, paths.METRICS), Path(name))
     return next((each for each in folders if (each / paths.SUMMARY.name).is_file()), None)
-
-
-def _from_params(text: bytes | None, record: dict[str, Any]) -> dict[str, Any]:
-    """For a run with no record of its settings: those of the params.yaml that came with it."""
-    with suppress(ValueError, yaml.YAMLError):
-        params = Params.model_validate(yaml.safe_load(text or b""))
-        signature = record["signature"]
-        said = (record["seed"], *(signature[key] for key in ("corpus", *TRIED)))
-        if said == (params.seed, params.corpus, params.preset, params.generate.describe()):
-            vocabulary = value_digest([params.chosen.triples.model_dump(), record["triples"]])
-            return {"settings": settings.of_params(params), "vocabulary": vocabulary}
-    return {}
 
 
 def _read(name: str, path: Path) -> bytes | None:

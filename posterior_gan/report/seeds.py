@@ -1,13 +1,11 @@
 """Sort the rows of several runs into repeats of one setting, and average each over its seeds."""
 
 import statistics
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from posterior_gan.common.errors import UserError
-from posterior_gan.evaluation.names import METRICS
 from posterior_gan.params.schema import REFERENCE_ROWS
 from posterior_gan.report import settings
 from posterior_gan.report.runs import TRIED, Run
@@ -21,7 +19,7 @@ class Repeats:
     """One row, in the runs that made it by the same settings."""
 
     row: str
-    settings: Settings | None
+    settings: Settings
     runs: list[Run] = field(default_factory=list)  # One for each seed.
     names: list[str] = field(default_factory=list)  # Of those, and of runs with the same numbers.
 
@@ -30,7 +28,8 @@ class Repeats:
         return [run.summary[self.row] for run in self.runs]
 
     def spread(self) -> Spread:
-        columns = {name: [each[name] for each in self.values if name in each] for name in METRICS}
+        names = dict.fromkeys(name for each in self.values for name in each)
+        columns = {name: [each[name] for each in self.values if name in each] for name in names}
         return {
             metric: {
                 "mean": statistics.fmean(values),
@@ -38,32 +37,26 @@ class Repeats:
                 "runs": len(values),
             }
             for metric, values in columns.items()
-            if values
         }
 
-    def take(self, run: Run, made_by: Settings | None) -> bool:
+    def take(self, run: Run, made_by: Settings) -> bool:
         """Add `run` if it is another seed of this setting, or a copy of one."""
         if made_by != self.settings:
             return False
-        outside = f"outside.{self.row}" in (made_by or {})  # No seed of ours made it.
+        outside = f"outside.{self.row}" in made_by  # No seed of ours made it.
         seeds = run.seeds_of(self.row)
         twin = next((e for e in self.runs if outside or e.seeds_of(self.row) == seeds), None)
         if twin and not outside and twin.summary[self.row] != run.summary[self.row]:
             return False
         if not twin:
-            if self.runs and made_by is None:
-                return False
             self.runs.append(run)
         self.names.append(run.name)
         return True
 
 
-def group(runs: Sequence[Run], as_seeds: bool = False) -> dict[str, Repeats]:
-    """By label: the row's name, or ROW@RUN where it was made in several ways.
-
-    With `as_seeds` the caller vouches for unrecorded settings, and that no change of code matters.
-    """
-    found: list[Repeats] = []
+def group(runs: Sequence[Run]) -> dict[str, Repeats]:
+    """By label: the row's name, or where it was made in several ways, ROW@KEY=VALUE or ROW@RUN."""
+    found: dict[str, list[Repeats]] = {}
     for run in runs:
         if differences := runs[0].incomparable(run):
             raise UserError(
@@ -71,42 +64,62 @@ def group(runs: Sequence[Run], as_seeds: bool = False) -> dict[str, Repeats]:
                 f"differ: {differences}."
             )
         for row in run.summary:
-            made_by = run.settings and settings.of_row(run.settings, row)
-            if as_seeds:
-                made_by = made_by or {key: run.signature[key] for key in TRIED}
-                made_by.pop("code", None)
-            others = [each for each in found if each.row == row]
+            made_by, ways = settings.of_row(run.settings, row), found.setdefault(row, [])
+            taken = any(each.take(run, made_by) for each in ways)
             # The reference rows need no model, so the first run's stand for all.
-            if not any(each.take(run, made_by) for each in others) and not (
-                others and row in REFERENCE_ROWS
-            ):
-                found.append(Repeats(row, made_by, [run], [run.name]))
-    ways = Counter(each.row for each in found)
-    found.sort(key=lambda each: (each.row in REFERENCE_ROWS, list(ways).index(each.row)))
-    return {f"{e.row}@{e.names[0]}" if ways[e.row] > 1 else e.row: e for e in found}
+            if not taken and not (ways and row in REFERENCE_ROWS):
+                ways.append(Repeats(row, made_by, [run], [run.name]))
+
+    groups = {}
+    for row in sorted(found, key=lambda row: row in REFERENCE_ROWS):
+        ways, keys = found[row], swept(found[row])
+        for each in _in_order(ways, keys):
+            values = (f"{short_key(row, key)}={each.settings.get(key)}" for key in keys)
+            groups[f"{row}@{','.join(values) or each.names[0]}" if ways[1:] else row] = each
+    return groups
+
+
+def swept(ways: Sequence[Repeats]) -> list[str]:
+    """The one or two keys that are all that differs between the versions of a row, if so."""
+    values = {
+        key: [repr(each.settings.get(key)) for each in ways]
+        for key in {key: None for each in ways for key in each.settings}
+        if key not in ("training_text", "base_weights")  # They follow from other keys, if any.
+    }
+    keys = [key for key in values if len(set(values[key])) > 1]
+    distinct = len(set(zip(*map(values.__getitem__, keys), strict=True))) == len(ways)
+    readable = not any(key.partition(".")[0] in settings.DIGESTS for key in keys)
+    return keys if distinct and readable and len(keys) <= 2 else []
+
+
+def short_key(row: str, key: str) -> str:
+    return key.removeprefix(f"systems.{row}.")
+
+
+def _in_order(ways: list[Repeats], keys: list[str]) -> list[Repeats]:
+    if all(isinstance(each.settings.get(key), int | float) for each in ways for key in keys):
+        return sorted(ways, key=lambda each: [each.settings[key] for key in keys])
+    return ways
 
 
 def why_apart(groups: dict[str, Repeats]) -> list[str]:
-    """A line for each reason that rows of one name were not averaged."""
-    first: dict[str, Repeats] = {}
+    """A line for each reason that rows of one name were not averaged, unless the labels give it."""
     lines = []
-    for each in groups.values():
-        if (base := first.setdefault(each.row, each)) is each:
-            continue
-        if each.settings is None or base.settings is None:
-            reason = "the settings are not on record. If only the seeds differ, add --as-seeds"
-        else:
-            reason = settings.differences(each.settings, base.settings)
-        reason = reason or "the same seed gave other numbers, as another machine would"
-        lines.append(f"{each.names[0]} against {base.names[0]}: {reason}.")
+    for row in dict.fromkeys(each.row for each in groups.values()):
+        base, *others = ways = [each for each in groups.values() if each.row == row]
+        named = dict.fromkeys(swept(ways))
+        for each in others:
+            reason = settings.differences(each.settings | named, base.settings | named)
+            if not (reason or named):
+                reason = "the same seed gave other numbers, as another machine would"
+            if reason:
+                lines.append(f"{each.names[0]} against {base.names[0]}: {reason}.")
     return list(dict.fromkeys(lines))
 
 
-def one_vocabulary(groups: dict[str, Repeats], as_seeds: bool = False) -> bool:
+def one_vocabulary(groups: dict[str, Repeats]) -> bool:
     """Whether the rows' perplexities may stand side by side."""
     runs = [each.runs[0] for each in groups.values() if "perplexity" in each.values[0]]
-    if as_seeds and len({(run.vocabulary, run.signature["preset"]) for run in runs}) == 1:
-        return True
     return all(run.shares_vocabulary(runs[0]) for run in runs)
 
 

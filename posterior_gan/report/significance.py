@@ -9,19 +9,20 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from posterior_gan.evaluation.lexical import ngrams
+from posterior_gan.evaluation.metric import ngrams
+from posterior_gan.evaluation.metrics.dist import SIZES
 from posterior_gan.evaluation.scores import Scores
 
 RESAMPLES = 300
-_DIST = {"dist_1": 1, "dist_2": 2, "dist_3": 3}
 
 
 class Difference(TypedDict):
     difference: float
     low: float
     high: float
-    p: NotRequired[float]
+    p: float  # Below 0.05 exactly when the interval leaves out zero.
     significant: bool
+    t_test_p: NotRequired[float]  # The paper's, which takes every reply for independent.
 
 
 class Variance(NamedTuple):
@@ -46,7 +47,7 @@ class Resampled:
         masks = ((random.permutation(count) < count // 2)[index] for _ in range(RESAMPLES))
         halves = pd.DataFrame([scores.metrics(mask) for mask in masks if mask.any()])
         said = list(scores.table["response"])
-        influence = {name: _dist_influence(said, index, size) for name, size in _DIST.items()}
+        influence = {name: _dist_influence(said, index, size) for name, size in SIZES.items()}
         items = scores.table[[name for name in halves if name in scores.table]].astype(float)
         return cls(count, items, halves, pd.DataFrame(influence).fillna(0))
 
@@ -69,7 +70,7 @@ class Resampled:
         count = self.dialogues
         if count < 2 or metric not in self.halves or metric not in other.halves:
             return None
-        if metric in _DIST:
+        if metric in SIZES:
             gaps = self.influence[metric].sub(other.influence[metric], fill_value=0)
             return Variance(_dist_variance(gaps), count - 1)
         spread = (self.halves[metric] - other.halves[metric]).var()
@@ -100,8 +101,8 @@ def compare(
             continue
         found[metric] = result = _interval(float(a.mean() - b.mean()), parts)
         if paired and all(metric in each.items for each in paired):
-            result["p"] = paired_p((paired[0].items[metric] - paired[1].items[metric]).to_numpy())
-            result["significant"] &= result["p"] < 0.05
+            gaps = paired[0].items[metric] - paired[1].items[metric]
+            result["t_test_p"] = paired_p(gaps.to_numpy())
     return found
 
 
@@ -117,12 +118,15 @@ def paired_p(differences: np.ndarray) -> float:
 
 def _interval(gap: float, parts: Sequence[Variance]) -> Difference:
     """At 95%, with the Welch-Satterthwaite degrees of freedom."""
-    margin = 0.0
+    margin, p = 0.0, 0.0
     if variance := sum(part.value for part in parts):
         freedom = 1 / sum((part.value / variance) ** 2 / part.freedom for part in parts)
         margin = float(stats.t.ppf(0.975, freedom) * np.sqrt(variance))
-    significant = abs(gap) > margin + 1e-12
-    return Difference(difference=gap, low=gap - margin, high=gap + margin, significant=significant)
+        p = float(2 * stats.t.sf(abs(gap) / np.sqrt(variance), freedom))
+    if abs(gap) < 1e-12:  # Rounding.
+        gap, p = 0.0, 1.0
+    low, high = gap - margin, gap + margin
+    return Difference(difference=gap, low=low, high=high, p=p, significant=p < 0.05)
 
 
 def _dist_influence(responses: Sequence[str], dialogue: np.ndarray, size: int) -> pd.Series:

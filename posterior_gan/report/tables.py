@@ -8,7 +8,7 @@ from typing import Any
 
 from tabulate import tabulate
 
-from posterior_gan.evaluation.names import BETTER, GROUPS, decimals
+from posterior_gan.evaluation.names import Measure
 from posterior_gan.params.schema import REFERENCE_ROWS
 
 Rows = Sequence[Sequence[str]]
@@ -50,10 +50,6 @@ def as_csv(rows: Sequence[Sequence[object]]) -> str:
     return text.getvalue().removesuffix("\n")
 
 
-def number(metric: str, value: float | None) -> str:
-    return "" if value is None else f"{value:.{decimals(metric)}f}"
-
-
 def mark(difference: Mapping[str, Any] | None) -> str:
     """An arrow where a row is significantly higher or lower than the baseline."""
     if not difference or not difference["significant"]:
@@ -61,68 +57,70 @@ def mark(difference: Mapping[str, Any] | None) -> str:
     return "↑" if difference["difference"] > 0 else "↓"
 
 
-def outcome(metric: str, difference: Mapping[str, Any] | None) -> int:
+def outcome(metric: Measure, difference: Mapping[str, Any] | None) -> int:
     """1 where a row is significantly better than the baseline, -1 where worse, or else 0."""
-    return {"↑": 1, "↓": -1, "": 0}[mark(difference)] * BETTER.get(metric, 0)
+    return {"↑": 1, "↓": -1, "": 0}[mark(difference)] * metric.better
 
 
-def metric_groups(summary: Summary) -> dict[str, list[str]]:
-    """The groups of metrics that some row has."""
-    present = {metric for row in summary.values() for metric in row}
-    groups = {title: [name for name in names if name in present] for title, names in GROUPS.items()}
-    return {title: names for title, names in groups.items() if names}
+def metric_groups(summary: Summary, measures: Mapping[str, Measure]) -> dict[str, list[Measure]]:
+    """The metrics that some row has, by group."""
+    groups: dict[str, list[Measure]] = {}
+    for name, measure in measures.items():
+        if any(name in row for row in summary.values()):
+            groups.setdefault(measure.group, []).append(measure)
+    return groups
 
 
 def scores(
     title: str,
     summary: Summary,
     differences: Mapping[str, Any],
-    metrics: Sequence[str],
+    metrics: Sequence[Measure],
     paint: Paint,
     flagged: Collection[str] = (),
 ) -> str:
     """One run's scores on `metrics`."""
 
-    def cell(row: str, metric: str) -> str:
-        gap = differences.get(row, {}).get(metric)
-        text = f"{mark(gap)} {number(metric, summary[row].get(metric))}"
+    def cell(row: str, metric: Measure) -> str:
+        gap = differences.get(row, {}).get(metric.name)
+        text = f"{mark(gap)} {metric.text(summary[row].get(metric.name))}"
         return paint(text.strip(), outcome(metric, gap))
 
-    header = [title, *(metric + " †" * (metric in flagged) for metric in metrics)]
+    header = [title, *(metric.name + " †" * (metric.name in flagged) for metric in metrics)]
     return markdown([header, *([row, *(cell(row, m) for m in metrics)] for row in summary)])
 
 
 def with_spread(
     spread: Mapping[str, Mapping[str, Any]],
-    metrics: Sequence[str],
+    metrics: Sequence[Measure],
     differences: Mapping[str, Any] | None = None,
     bold: bool = False,
 ) -> Rows:
     """Each row's mean over seeds, with the deviation where it has several."""
     best = {metric: _best(spread, metric) if bold else None for metric in metrics}
 
-    def cell(row: str, metric: str) -> str:
-        if not (found := spread[row].get(metric)):
+    def cell(row: str, metric: Measure) -> str:
+        if not (found := spread[row].get(metric.name)):
             return ""
-        mean, std = (number(metric, found[key]) for key in ("mean", "std"))
+        mean, std = (metric.text(found[key]) for key in ("mean", "std"))
         if mean == best[metric] and row not in REFERENCE_ROWS:
             mean = f"**{mean}**"
-        arrow = mark((differences or {}).get(row, {}).get(metric))
+        arrow = mark((differences or {}).get(row, {}).get(metric.name))
         return " ".join(filter(None, (arrow, mean, std and f"± {std}")))
 
-    rows = [["system", "seeds", *metrics]]
+    rows = [["system", "seeds", *(metric.name for metric in metrics)]]
     for row, each in spread.items():
         rows.append([row, str(seeds(each)), *(cell(row, metric) for metric in metrics)])
     return rows
 
 
-def _best(spread: Mapping[str, Mapping[str, Any]], metric: str) -> str | None:
+def _best(spread: Mapping[str, Mapping[str, Any]], metric: Measure) -> str | None:
     """The best system's mean as it is printed, so that ties are bold together."""
     systems = (each for row, each in spread.items() if row not in REFERENCE_ROWS)
-    means = [each[metric]["mean"] for each in systems if metric in each]
-    if len(means) < 2 or metric not in BETTER:
+    means = [each[metric.name]["mean"] for each in systems if metric.name in each]
+    if len(means) < 2 or not metric.better:
         return None
-    return number(metric, max(means) if BETTER[metric] > 0 else min(means))
+    return metric.text(max(means) if metric.better > 0 else min(means))
 
 
 def seeds(row: Mapping[str, Any]) -> int:

@@ -21,7 +21,7 @@ def opening(run: Run, paint: tables.Paint) -> str:
 
 
 def every_metric(run: Run, paint: tables.Paint) -> str:
-    groups = tables.metric_groups(run.summary).items()
+    groups = tables.metric_groups(run.summary, run.measures).items()
     return "\n\n".join(
         tables.scores(title, run.summary, run.significance, metrics, paint)
         for title, metrics in groups

@@ -6,9 +6,6 @@ from pathlib import Path
 from posterior_gan.common.hub import PINNED
 from posterior_gan.vectors.table import Vectors
 
-VECTOR_METRICS = ("greedy", "average", "extrema", "context_greedy")
-JUDGE_METRICS = ("judge_reference", "judge_future")
-
 _SAMPLE = 20_000  # Words.
 _FEW = 100  # Words, which say too little about their language.
 _MIN_COVERAGE = 0.5
@@ -26,12 +23,12 @@ def sample_words(turns: Sequence[str]) -> list[str]:
     return [word for turn in spread for word in turn.split() if any(map(str.isalpha, word))]
 
 
-def vectors_fault(vectors: Vectors, words: Sequence[str], english_only: bool = False) -> str | None:
+def vectors_fault(vectors: Vectors, words: Sequence[str]) -> str | None:
     """Why the vectors cannot score a text of these words, if they cannot."""
     known = sum(word in vectors.rows for word in words)
     if known < _MIN_COVERAGE * len(words):
         return f"The word vectors know {known / len(words):.0%} of the text's words."
-    if english_only and not _is_english(words):
+    if vectors.name.startswith("GloVe 6B") and not _is_english(words):
         return "The word vectors are for English, and the text is not English."
     return None
 

@@ -56,7 +56,7 @@ def read_vectors(file: IO[bytes], name: str, wanted: Container[str], first: int 
                 raise UserError(f"{name}: the vector of {word!r} is not all numbers.") from error
             if word == lower:
                 exact.add(lower)
-    return Vectors(found, width)
+    return Vectors(found, width, name)
 
 
 def _entries(file: IO[bytes], name: str) -> tuple[int, Iterator[Entry]]:

@@ -1,7 +1,7 @@
 """Get the word vectors that the preset asks for. One source never stands in for another."""
 
-from collections import Counter
 from collections.abc import Container, Iterator
+from pathlib import Path
 
 import numpy as np
 
@@ -10,11 +10,13 @@ from posterior_gan.common.downloads import Download, Member, open_member
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.files import file_digest
 from posterior_gan.common.local import borrow_from_workspace
+from posterior_gan.params import Params
 from posterior_gan.params.schema import Embeddings
+from posterior_gan.text.tokens import ScoringTokeniser
+from posterior_gan.text.triples import read_triples
 from posterior_gan.vectors.files import read_vector_file, read_vectors
 from posterior_gan.vectors.table import Vectors
 
-FREQUENT_WORDS = 2350
 COMMON_WORDS = 50_000  # Kept beside the corpus's, since a pretrained model says others.
 _GLOVE = Download(
     "https://downloads.cs.stanford.edu/nlp/data/glove.6B.zip",
@@ -33,27 +35,49 @@ GLOVE = {
 }
 
 
+def corpus_vectors(params: Params, train: list[str]) -> Vectors:
+    """For the words of all three splits. `train` is the train split's tokenised turns."""
+    settings = params.chosen.embeddings
+    wanted: set[str] = set()
+    if settings.source != "word2vec":
+        held_out = {
+            turn
+            for split in ("valid", "test")
+            for triple in read_triples(paths.triples(split))
+            for turn in (*triple.query_text, triple.response_text, *triple.future_text)
+        }
+        turns = (*train, *map(ScoringTokeniser(params.language), held_out))
+        wanted = {word for turn in turns for word in turn.split()}
+    return get_vectors(settings, train, wanted, params.split_seed)
+
+
 def get_vectors(
     settings: Embeddings, train: list[str], wanted: Container[str], seed: int
-) -> tuple[Vectors, str]:
-    """The vectors, and their name for the signature. `train` is the train split's turns."""
+) -> Vectors:
     if settings.source == "word2vec":
-        return train_vectors(train, settings.width, seed), f"word2vec {settings.width}d from train"
+        return train_vectors(train, settings.width, seed)
     if settings.source == "glove":
         member = GLOVE[settings.width]
         with open_member(member) as file:
             vectors = read_vectors(file, member.path, wanted, COMMON_WORDS)
-        return vectors, f"GloVe 6B {settings.width}d"
-    borrow_from_workspace(paths.OWN_VECTORS)
-    path = paths.OWN_VECTORS / str(settings.file)
-    if not path.is_file() or not path.absolute().is_relative_to(paths.OWN_VECTORS.absolute()):
+        vectors.name = f"GloVe 6B {settings.width}d"
+        return vectors
+    if not (path := own_file(settings)):
         raise UserError(
             f"embeddings.file: {paths.OWN_VECTORS} has no {settings.file}. Put it there."
         )
     vectors = read_vector_file(path, wanted, COMMON_WORDS)
     if not any(word in wanted for word in vectors.rows):
         raise UserError(f"{path} has a vector for no word of the corpus. Is it the right language?")
-    return vectors, f"own {vectors.width}d {file_digest(path)[:8]}"
+    vectors.name = f"own {vectors.width}d {file_digest(path)[:8]}"
+    return vectors
+
+
+def own_file(settings: Embeddings) -> Path | None:
+    borrow_from_workspace(paths.OWN_VECTORS)
+    path = paths.OWN_VECTORS / str(settings.file)
+    inside = path.absolute().is_relative_to(paths.OWN_VECTORS.absolute())
+    return path if inside and path.is_file() else None
 
 
 def train_vectors(turns: list[str], width: int, seed: int) -> Vectors:
@@ -66,14 +90,8 @@ def train_vectors(turns: list[str], width: int, seed: int) -> Vectors:
     words, matrix = model.wv.index_to_key, model.wv.vectors
     # Vectors from a small corpus all lean one way, which would make every cosine high.
     centre = np.average(matrix, 0, [model.wv.get_vecattr(word, "count") for word in words])
-    return Vectors(dict(zip(words, matrix - centre, strict=True)), width)
-
-
-def frequent_words(turns: list[str], stop_words: Container[str]) -> list[str]:
-    """The commonest words that are alphabetic and not stop words."""
-    counts = Counter(word for turn in turns for word in turn.split())
-    words = (word for word in counts if word.isalpha() and word not in stop_words)
-    return sorted(words, key=lambda word: (-counts[word], word))[:FREQUENT_WORDS]
+    rows = dict(zip(words, matrix - centre, strict=True))
+    return Vectors(rows, width, f"word2vec {width}d from train")
 
 
 class _Sentences:

@@ -10,7 +10,8 @@ import pyarrow.parquet as pq
 
 
 class Vectors:
-    def __init__(self, vectors: Mapping[str, np.ndarray], width: int) -> None:
+    def __init__(self, vectors: Mapping[str, np.ndarray], width: int, name: str = "") -> None:
+        self.name = name  # For the signature.
         self.rows = {word: row for row, word in enumerate(vectors)}
         self.matrix = np.array(list(vectors.values()), np.float32).reshape(-1, width)
 
@@ -29,7 +30,8 @@ class Vectors:
 
     def save(self, path: Path) -> None:
         vectors = pa.FixedSizeListArray.from_arrays(self.matrix.ravel(), self.width)
-        pq.write_table(pa.table({"word": list(self.rows), "vector": vectors}), path)
+        columns = {"word": list(self.rows), "vector": vectors}
+        pq.write_table(pa.table(columns, metadata={"name": self.name}), path)
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -37,4 +39,5 @@ class Vectors:
         vectors = table["vector"].combine_chunks()
         width = vectors.type.list_size
         matrix = vectors.flatten().to_numpy().reshape(-1, width)
-        return cls(dict(zip(table["word"].to_pylist(), matrix, strict=True)), width)
+        rows = dict(zip(table["word"].to_pylist(), matrix, strict=True))
+        return cls(rows, width, table.schema.metadata[b"name"].decode())
