@@ -22,7 +22,7 @@ A, B, C, D = KETTLE
 )
 def test_the_cases(answer):
     (file,) = set(CASES.glob(answer.name.replace("expected.json", "*"))) - {answer}
-    settings = {"order_column": "none"} if file.stem == "twelve-hours" else {}
+    settings = {"order_column": "none"} if file.stem in ("twelve-hours", "order-numbers") else {}
     found = [[" ".join(turn.split()) for turn in each] for each in read_turns(file, **settings)]
     assert sorted(found) == sorted(json.loads(answer.read_bytes())["dialogues"])
 

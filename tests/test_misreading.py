@@ -71,6 +71,7 @@ REF = [(t[0][0], n % 2, *each) for t in BOTH for n, each in enumerate(said(t))]
             [KETTLE],
         ),
         (timed("time", ["3.2", "1.1", "5", "0.4"]), "how long", IN_FILE_ORDER, [KETTLE]),
+        (timed("order", [5531, 5531, 1200, 1200]), "may not number", IN_FILE_ORDER, [KETTLE]),
         (timed("time", NIGHT), "clocks may have gone back", IN_FILE_ORDER, [KETTLE]),
         (
             timed(
@@ -103,7 +104,7 @@ REF = [(t[0][0], n % 2, *each) for t in BOTH for n, each in enumerate(said(t))]
         ),
         (
             as_csv("chat,user,mine,text", [(1, 77, n % 2, turn) for n, turn in enumerate(KETTLE)]),
-            "only one speaker. Check own.speaker_column",
+            "the speaker, but mine may",
             {"speaker_column": "mine"},
             [KETTLE],
         ),
@@ -240,18 +241,25 @@ def test_the_encoding_can_be_set(tmp_path):
             read_turns(tmp_path / "a.txt", content, encoding=encoding)
 
 
-@pytest.mark.parametrize(
-    "turns",
-    [
-        ["I don’t know, the café is shut — sorry.", "That’s naïve 🙂"],
-        ["She said “no” to me.", "Grüße aus München"],
-        ["Dzień dobry, chciałbym bilet.", "Proszę podać godzinę."],
-        ["Привет, как дела?", "Спасибо, хорошо."],
-    ],
-)
-def test_utf_8_with_a_stray_byte_is_mended(tmp_path, turns):
-    content = "\n".join(turns).encode() + b"\ncaf\xe9\n"
-    assert read_turns(tmp_path / "a.txt", content, encoding="latin-1") == [[*turns, "café"]]
+@pytest.mark.parametrize("name", ["a.csv", "a.json", "a.txt"])
+def test_text_that_looks_garbled_stays_as_it_was_written(tmp_path, name):
+    turns = ["Why does my page show cafÃ© and donâ€™t?", "It reads UTF-8 as Latin-1, so é is Ã©."]
+    saved = {"a.csv": as_csv("text", zip(turns)), "a.json": json.dumps([turns])}
+    assert read_turns(tmp_path / name, saved.get(name, "\n".join(turns))) == [turns]
+
+
+@pytest.mark.parametrize("name", ["chat.log", "chats", "README.txt"])
+def test_a_file_that_cannot_be_decoded_is_no_stray(tmp_path, name):
+    (tmp_path / name).write_bytes("Wren: Grüße\nOtto: Danke".encode("cp1252"))
+    with pytest.raises(UserError, match=f"{name} is not utf-8 text"):
+        list(own.read_files([tmp_path / name], changed(PARAMS.own, encoding="utf-8"), 2, Counter()))
+
+
+@pytest.mark.parametrize("days", [("24-01-31", "24-02-01"), ("31/01/24", "01/02/24")])
+def test_a_year_of_two_digits_may_come_first_or_last(tmp_path, days):
+    table = timed("time", [f"{day} {hour}:00" for day in days for hour in (14, 15)])
+    settings = {} if "-" in days[0] else {"day_first": True}
+    assert read_turns(tmp_path / "a.csv", backwards(table), **settings) == [KETTLE]
 
 
 def test_a_workbook_s_line_breaks_and_skipped_sheet(tmp_path, capsys):

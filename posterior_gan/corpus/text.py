@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import chardet
-import ftfy
 
 from posterior_gan.common.errors import UserError
 
@@ -68,16 +67,7 @@ def decode(name: object, content: bytes, encoding: str | None = None) -> str:
         ) from error
     except UnicodeError as error:
         raise UserError(f"{name} is not {encoding} text ({error}). Save it as UTF-8.") from error
-    return mended(re.sub(r"\r\n?", "\n", text.replace("\0", ""))).lstrip("\ufeff")
-
-
-def mended(text: str) -> str:
-    """Text that some program read in the wrong encoding, as it was written: cafÃ© is café."""
-    if text.isascii():
-        return text
-    return "\n".join(
-        line if line.isascii() else ftfy.fix_encoding(line) for line in text.split("\n")
-    )
+    return re.sub(r"\r\n?", "\n", text.replace("\0", "")).lstrip("\ufeff")
 
 
 def lines(text: str) -> list[str]:

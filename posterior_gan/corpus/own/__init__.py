@@ -1,23 +1,22 @@
 """Users' own conversations, as they really save them.
 
-Each format becomes a `table.Table` of messages, which `dialogues` groups, orders and checks.
+`files` opens a file, `formats` names what its records are, and `dialogues` groups their messages.
 """
 
 import gc
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
 from pathlib import Path
 
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.progress import say
-from posterior_gan.corpus.own.dialogues import OneSided, to_dialogues
-from posterior_gan.corpus.own.formats import FORMATS, file_tables, text_tables
-from posterior_gan.corpus.own.table import Reading, Table
+from posterior_gan.corpus.own.dialogues import check_turns, to_conversations
+from posterior_gan.corpus.own.files import FORMATS, Tables, file_tables, text_tables
+from posterior_gan.corpus.own.table import Reading
 from posterior_gan.params.schema import Own
-from posterior_gan.text.conversation import Conversation
+from posterior_gan.text.conversation import ASSISTANT, Conversation
 
-_LITTER = ("._", "~$", ".~lock.")  # What macOS, Excel and LibreOffice leave beside a file.
+_LITTER = ("._", ".DS_Store", "~$", ".~lock.")  # Left by macOS, Excel and LibreOffice.
 
 
 def read_file(path: Path, reading: Reading, pause: float) -> list[Conversation]:
@@ -30,7 +29,7 @@ def read_file(path: Path, reading: Reading, pause: float) -> list[Conversation]:
 def read_typed(content: bytes, reading: Reading, pause: float) -> list[Conversation]:
     """The dialogues of standard input, read as a text file's would be."""
     text = reading.decode("Standard input", content)
-    return _dialogues(text_tables("Standard input", text, pause, reading), reading, None)
+    return _dialogues(text_tables("Standard input", text, pause, reading) or (), reading, None)
 
 
 def read_files(
@@ -52,12 +51,7 @@ def read_files(
 
 def _read_or_skip(path: Path, reading: Reading, pause: float) -> list[Conversation]:
     litter = path.name.startswith(_LITTER)
-    try:
-        found = None if litter else _read(path, reading, pause, asked_for=False)
-    except OneSided as error:  # With a file a ticket, some tickets had no answer.
-        say(f"Skipping {error}")
-        reading.skipped["files in which nobody answers"] += 1
-        return []
+    found = None if litter else _read(path, reading, pause, asked_for=False)
     guessed = None if reading.settings.encoding else reading.encoding
     if found is None:
         say(f"Skipping {path}. If it holds conversations, rename it or save it as {FORMATS}.")
@@ -65,6 +59,14 @@ def _read_or_skip(path: Path, reading: Reading, pause: float) -> list[Conversati
     elif not found:
         say(f"{path} has no dialogue")
         reading.skipped["files without a dialogue"] += 1
+    elif all(len(each.messages) == 1 for each in found):  # With a file a ticket, this is usual.
+        say(f"Skipping {path}, in which nobody answers. If someone does, check own.speaker_column.")
+        reading.skipped["files in which nobody answers"] += 1
+        return []
+    elif reading.settings.responders and not any(
+        message.role == ASSISTANT for each in found for message in each.messages
+    ):
+        say(f"Nothing of {path} is learnt, since own.responder never speaks in it")
     elif guessed and not guessed.lower().startswith(("utf", "ascii")):
         say(f"{path} was read as {guessed}. If that is wrong, set own.encoding.")
     return found or []
@@ -82,8 +84,9 @@ def _read(path: Path, reading: Reading, pause: float, asked_for: bool) -> list[C
             gc.enable()
 
 
-def _dialogues(tables: Iterable[Table], reading: Reading, file: str | None) -> list[Conversation]:
-    found = [replace(each, file=file) for table in tables for each in to_dialogues(table, reading)]
+def _dialogues(tables: Tables, reading: Reading, file: str | None) -> list[Conversation]:
+    found = [each for chats in tables for each in to_conversations(chats, reading, file)]
+    check_turns(file or "Standard input", found)
     if reading.unread:
         names = ", ".join(repr(name[:40]) for name in sorted(reading.unread)[:10])
         say(f"{file or 'Standard input'}: the text under {names} is in no turn")

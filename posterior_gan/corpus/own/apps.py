@@ -1,58 +1,138 @@
-"""Exports of chat apps, rewritten as plain records of who said what."""
+"""Exports of chat apps, help desks and bots' frameworks."""
 
 import html
 import re
-from collections import Counter
-from typing import Any
 
-from posterior_gan.corpus.own.values import Located, text_of
+import ftfy
 
-NOTICES = "notices of a chat app"
+from posterior_gan.corpus.own import roles
+from posterior_gan.corpus.own.table import Dialogue, Record
+from posterior_gan.corpus.own.values import text_of, without, without_html
+
 _SLACK_SPEECH = (None, "bot_message", "me_message", "thread_broadcast", "file_share")
 _SLACK_LINK = re.compile(r"<(?:mailto:|!)?([^<>|\s]+)(?:\|([^<>]*))?>")
-
-Record = dict[str, Any]
-
-
-def plain_messages(items: list[Located], skipped: Counter[str]) -> list[Located]:
-    found = [(where, _plain_message(item)) for where, item in items]
-    kept = [(where, item) for where, item in found if item is not None]
-    skipped[NOTICES] += len(found) - len(kept)
-    return kept
+_SPEAKERS = ("role", "speaker", "author", "sender", "from", "user")
+_CHATWOOT = {"0": "incoming", "1": "outgoing", "2": "activity", "3": "template"}
 
 
-def _plain_message(item: Record) -> Record | None:
-    kind = item.get("type")
-    if kind == "message" and "ts" in item and "text" in item:
-        return _slack(item)
-    if "date_unixtime" in item or "text_entities" in item or "actor_id" in item:
-        return _telegram(item) if kind != "service" else None
-    if "isPinned" in item and "author" in item:  # DiscordChatExporter.
-        said = {key: item.get(key) for key in ("author", "timestamp", "content")}
-        return said if kind in ("Default", "Reply") else None
-    if "sender" in item and "uuid" in item and isinstance(item.get("content"), list):  # Claude.
-        return {"role": item["sender"], "text": item["content"] or item.get("text")}
-    if item.get("channel") == "analysis" and item.get("role") == "assistant":  # Its reasoning.
-        return item | {"role": "tool"}
-    return item
+def chatgpt(record: Record) -> Dialogue:
+    turns = []
+    for node in _branch(record["mapping"], record["current_node"], "parent"):
+        if message := node.get("message"):
+            role = message["author"] if message.get("recipient") in (None, "all") else "tool"
+            turns.append({"role": role, "text": (message.get("content") or {}).get("parts")})
+    return Dialogue(turns, without(record, "mapping", "current_node"))
 
 
-def _slack(item: Record) -> Record | None:
-    if item.get("subtype") not in _SLACK_SPEECH:
-        return None
-    text = _SLACK_LINK.sub(lambda link: link[2] or link[1], text_of(item["text"]))
-    return {
-        "thread": item.get("thread_ts") or item.get("channel") or "channel",
-        "speaker": item.get("user") or item.get("username") or item.get("bot_id"),
-        "ts": item["ts"],
+def is_open_webui(record: Record) -> bool:
+    chat = record.get("chat")
+    return isinstance(chat, dict) and isinstance(chat.get("history"), dict)
+
+
+def open_webui(record: Record) -> Dialogue:
+    history = record["chat"]["history"]
+    turns = _branch(history["messages"], history["currentId"], "parentId")
+    system = (record["chat"].get("params") or {}).get("system")
+    return Dialogue(turns, without(record, "chat") | {"system_prompt": system})
+
+
+def _branch(nodes: Record, last: str | None, parent: str) -> list[Record]:
+    """Of a tree of regenerated answers, the branch that the user last saw."""
+    nodes, branch = dict(nodes), []
+    while node := nodes.pop(str(last), None):
+        branch.append(node)
+        last = node.get(parent)
+    return branch[::-1]
+
+
+def claude(record: Record) -> Record:
+    return {"role": record["sender"], "text": record["content"] or record.get("text")}
+
+
+def slack(record: Record) -> Record | None:
+    text = _SLACK_LINK.sub(lambda link: link[2] or link[1], text_of(record["text"]))
+    said = {
+        "thread": record.get("thread_ts") or record.get("channel") or "channel",
+        "speaker": record.get("user") or record.get("username") or record.get("bot_id"),
+        "ts": record["ts"],
         "text": html.unescape(text),
     }
+    return said if record.get("subtype") in _SLACK_SPEECH else None
 
 
-def _telegram(item: Record) -> Record:
-    text = item.get("text")
+def telegram(record: Record) -> Record | None:
+    text = record.get("text")
     if isinstance(text, list):  # Pieces of one sentence, some of them bold or links.
-        text = "".join(
-            str(each.get("text", "") if isinstance(each, dict) else each) for each in text
-        )
-    return {"speaker": item.get("from") or item.get("from_id"), "text": text}
+        text = "".join(each["text"] if isinstance(each, dict) else each for each in text)
+    said = {"speaker": record.get("from") or record.get("from_id"), "text": text}
+    return None if record.get("type") == "service" else said
+
+
+def messenger(record: Record) -> Record:
+    """Meta writes each byte of UTF-8 as a character of its own."""
+    return {key: ftfy.fix_encoding(v) if isinstance(v, str) else v for key, v in record.items()}
+
+
+def discord(record: Record) -> Record | None:
+    said = {key: record.get(key) for key in ("author", "timestamp", "content")}
+    return said if record.get("type") in ("Default", "Reply") else None
+
+
+def zendesk(record: Record) -> Dialogue:
+    requester = record.get("requester_id") or record["requester"]["id"]
+    turns = [
+        without(each, "html_body", "plain_body")
+        | {"speaker": "customer" if each["author_id"] == requester else "agent"}
+        for each in record["comments"]
+    ]
+    return Dialogue(turns, without(record, "comments", "description"))  # That is the first comment.
+
+
+def intercom(record: Record) -> Dialogue:
+    first = record.get("source") or record["conversation_message"]
+    first = first | {"part_type": "comment", "created_at": record.get("created_at")}
+    turns = [first, *record["conversation_parts"]["conversation_parts"]]
+    return Dialogue(turns, without(record, "source", "conversation_message", "conversation_parts"))
+
+
+def intercom_part(record: Record) -> Record:
+    return record | {"body": without_html(text_of(record["body"]))}
+
+
+def is_chatwoot(record: Record) -> bool:
+    kind = text_of(record.get("message_type"))
+    return kind in _CHATWOOT.values() or (kind in _CHATWOOT and "private" in record)
+
+
+def chatwoot(record: Record) -> Record | None:
+    """Its agents have the sender type User. A template is an automatic greeting or survey."""
+    kind = _CHATWOOT.get(text_of(record["message_type"]), record["message_type"])
+    said = without(record, "sender_type", "processed_message_content") | {"message_type": kind}
+    speaker = {"incoming": "customer", "outgoing": "agent"}.get(kind)
+    return {"speaker": speaker} | said if speaker else None
+
+
+def rasa(record: Record) -> Dialogue:
+    said = [each for each in record["events"] if each.get("event") in ("user", "bot")]
+    return Dialogue(said, {"conversation": record["sender_id"], "slots": record.get("slots")})
+
+
+def rasa_event(record: Record) -> Record:
+    names = {"event": "speaker", "sender_id": "conversation"}
+    return {names.get(key, key): value for key, value in without(record, "data").items()}
+
+
+def is_langchain(record: Record) -> bool:
+    return "lc" in record or (_type(record) in roles.KNOWN and record.keys().isdisjoint(_SPEAKERS))
+
+
+def langchain(record: Record) -> Record:
+    """A message as it is dumped, stored under `data`, or serialised under `kwargs`."""
+    inner = record.get("kwargs") or record.get("data")
+    fields = inner if isinstance(inner, dict) and "content" in inner else {}
+    return {"speaker": _type(record)} | without(record, "id", "data", "kwargs", "lc") | fields
+
+
+def _type(record: Record) -> str:
+    name = record["id"][-1] if "lc" in record else record.get("type")
+    return str(name).lower().removesuffix("chunk").removesuffix("message")

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from posterior_gan.common.errors import UserError
 from posterior_gan.corpus import subtitles
 from posterior_gan.corpus.own import labels
-from posterior_gan.corpus.own.table import Entry, Reading, Table
+from posterior_gan.corpus.own.table import Chat, Entry, Reading
 from posterior_gan.corpus.subtitles import Line
 
 TIMING = re.compile(r"(\d+:[^\s>-]{0,20}) ?\s{0,9}[-–—]{1,3}>\s*(\S*)")
@@ -26,7 +26,6 @@ _CREDIT = re.compile(
     r"|.*(?:opensubtitles|addic7ed|amara\.org|subscene|yifysubtitles)",
     re.IGNORECASE | re.DOTALL,
 )
-_HINT = "If silences part the turns, raise opensubtitles.pause. If one person talks, leave it out."
 
 
 class _Cue(NamedTuple):
@@ -36,15 +35,14 @@ class _Cue(NamedTuple):
     speaker: str = ""
 
 
-def caption_table(name: str, text: list[str], pause: float, reading: Reading) -> Table:
+def caption_chats(name: str, text: list[str], pause: float, reading: Reading) -> list[Chat]:
     cues = _unrolled(sorted(_cues(name, text), key=lambda cue: cue.start))
     turns = _turns(_with_names(_without_credits(cues, reading.skipped)), pause)
-    messages = []
-    for dialogue in subtitles.dialogues(turns, name, reading.skipped):
-        part, speakers = next(reading.parts), [each.speaker for each in dialogue.messages]
-        said = zip(dialogue.turns, speakers, strict=True)
-        messages += [Entry(name, turn, speaker, part) for turn, speaker in said]
-    return Table(name, messages, _HINT, group=name)
+    reading.formats.add("captions")
+    return [
+        Chat([Entry(name, each.content, each.speaker) for each in dialogue.messages], group=name)
+        for dialogue in subtitles.dialogues(turns, name, reading.skipped)
+    ]
 
 
 def _cues(name: str, text: list[str]) -> Iterator[_Cue]:

@@ -12,6 +12,7 @@ from posterior_gan.params.schema import Own
 ABSENT = "none"  # As a setting: the files have no such column.
 
 _ASKER, _ANSWERER = "|".join(roles.ASKERS), "|".join((*roles.ANSWERERS, "system"))
+_WITHIN = "(.*metadata|meta)?(genai|litellm|langfuse)?"
 _SAID = "message|msg|text|utterance|turn"
 # For each meaning, patterns of plain names from the surest to the least sure.
 _USUAL = {
@@ -20,8 +21,8 @@ _USUAL = {
         r"value|line|comment|sentence|transcript|reply|parts",
     ),
     "conversation": (
-        r"(conversation|conv|convo|dialogue|dialog|dial)(id|no|number|key|uuid)?",
-        r"(chat|thread|session|ticket|case|call|interaction)(id|no|number|key|uuid)?",
+        rf"{_WITHIN}(conversation|conv|convo|dialogue|dialog|dial)(id|no|number|key|uuid)?",
+        rf"{_WITHIN}(chat|thread|session|ticket|case|call|interaction)(id|no|number|key|uuid)?",
         r"(room|channel|episode)(id|name)|room|(message)?treeid",
     ),
     "speaker": (
@@ -34,6 +35,7 @@ _USUAL = {
     "time": (
         r"(message|msg)?(timestamp|datetime|time)(utc|ms)?|ts",
         r"(created|sent|posted|received)(at|on|time|date|timestamp)?(utc)?|createtime|when",
+        r"starttime(unixnano)?|timeunixnano",
     ),
     "date": (r"(message|msg)?date(sent|utc)?|day",),
     "position": (
@@ -59,79 +61,80 @@ ONE = (
     *("messages", "turns", "utterances", "dialogue", "dialog", "conversation", "chat"),
     *("chatmessages", "segments"),
 )
-MANY = ("conversations", "dialogues", "dialogs", "chats", "data", "items", "records", "results")
+MANY = (
+    *("conversations", "dialogues", "dialogs", "chats", "data", "items", "records", "results"),
+    *("tickets", "payload", "traces", "runs", "spans"),
+)
 # These hold turns only in a record that is not itself a message.
 EARLIER = ("history", "chathistory", "conversationhistory", "context")
 PERHAPS = (
     *("original", "log", "transcript", "thread", "contents", *EARLIER),
-    *("prompt", "chosen", "text", "content", "utterance", "list"),
+    *("prompt", "chosen", "text", "content", "utterance", "list", "comments"),
 )
 
 
 @dataclass(frozen=True)
 class Columns:
-    """Places in the header."""
+    """The name of each, or "" if there is none."""
 
-    text: int | None = None
-    conversation: int | None = None
-    speaker: int | None = None
-    date: int | None = None
-    time: int | None = None
-    position: int | None = None
-    id: int | None = None  # Of the message, or else of the conversation.
-    parent: int | None = None
-    reply: int | None = None  # Where a row is an exchange.
+    text: str = ""
+    conversation: str = ""
+    speaker: str = ""
+    date: str = ""
+    time: str = ""
+    position: str = ""
+    id: str = ""  # Of the message, or else of the conversation.
+    parent: str = ""
+    reply: str = ""  # Where a row is an exchange.
 
 
 def count_recognised(header: list[str], settings: Own) -> int:
     short = tuple(name[:100] for name in header)
-    found = {at for meaning in _USUAL for at in candidates(short, meaning, settings)[:1]}
-    found.update(_matching(list(map(plain_name, short)), "|".join((*ONE, MANY[0], *PERHAPS)))[:1])
-    return max(len(found), 2 * bool(_exchange(short, None, settings)))
+    found = {key for meaning in _USUAL for key in candidates(short, meaning, settings)[:1]}
+    found.update(_matching(short, "|".join((*ONE, MANY[0], *PERHAPS)))[:1])
+    found.update(_matching(short, "(attributes)?genai.+"))
+    return max(len(found), 2 * bool(_exchange(short, "", settings)))
 
 
 @lru_cache(maxsize=256)
 def find_columns(header: tuple[str, ...], settings: Own, exchanges: bool = True) -> Columns:
     """Raises UserError, for the caller to say where, if two columns could hold the text."""
-    texts = next(iter(_ranked(header, "text", settings)), ())
-    found = {"text": texts[0]} if texts else {}
-    if exchanges and (exchange := _exchange(header, found.get("text"), settings)):
+    texts = next(iter(_ranked(header, "text", settings)), ("",))
+    found = {"text": texts[0]}
+    if exchanges and (exchange := _exchange(header, texts[0], settings)):
         found["text"], found["reply"] = exchange
     elif len(texts) > 1:
-        both = " and ".join(header[place] for place in texts)
+        both = " and ".join(texts)
         raise UserError(f"{both} could each hold the text. Set own.text_column, or remove one.")
     # A chosen column alone decides the order.
     order = ("time",) if settings.order_column else ("time", "date", "position")
     for meaning in ("conversation", "speaker", *order, "id", "parent"):
-        free = [at for at in candidates(header, meaning, settings) if at not in found.values()]
-        if free:
-            found[meaning] = free[0]
+        free = (key for key in candidates(header, meaning, settings) if key not in found.values())
+        found[meaning] = next(free, "")
     return Columns(**found)
 
 
-def candidates(header: tuple[str, ...], meaning: str, settings: Own) -> list[int]:
+@lru_cache(maxsize=4096)
+def candidates(header: tuple[str, ...], meaning: str, settings: Own) -> tuple[str, ...]:
     """The columns that may have this meaning, the surest first."""
-    return [place for places in _ranked(header, meaning, settings) for place in places]
+    return tuple(key for keys in _ranked(header, meaning, settings) for key in keys)
 
 
-def _exchange(header: tuple[str, ...], text: int | None, settings: Own) -> tuple[int, int] | None:
+def _exchange(header: tuple[str, ...], text: str, settings: Own) -> tuple[str, str] | None:
     """The columns of a prompt and of its reply."""
-    names = list(map(plain_name, header))
-    if any(re.fullmatch("|".join(_USUAL["speaker"][:2]), name) for name in names):
+    if _matching(header, "|".join(_USUAL["speaker"][:2])):
         return None
     prompts, replies = (candidates(header, meaning, settings) for meaning in ("prompt", "reply"))
-    if text is None or (text in replies and not settings.text_column):
+    if not text or (text in replies and not settings.text_column):
         # With no other text, columns such as "user" and "bot" hold speech and not names.
-        prompts += _matching(names, _ASKER)
-        replies += _matching(names, _ANSWERER)
-    elif settings.text_column or not prompts or names[prompts[0]] == "context":
-        prompts = [text]
-    pairs = ((prompt, reply) for prompt in prompts for reply in replies if prompt != reply)
-    return next(pairs, None)
+        prompts += _matching(header, _ASKER)
+        replies += _matching(header, _ANSWERER)
+    elif settings.text_column or not prompts or plain_name(prompts[0]) == "context":
+        prompts = (text,)
+    return next(((a, b) for a in prompts for b in replies if a != b), None)
 
 
-@lru_cache(maxsize=4096)
-def _ranked(header: tuple[str, ...], meaning: str, settings: Own) -> tuple[list[int], ...]:
+def _ranked(header: tuple[str, ...], meaning: str, settings: Own) -> list[tuple[str, ...]]:
     chosen = {
         "text": settings.text_column,
         "conversation": settings.conversation_column,
@@ -139,14 +142,14 @@ def _ranked(header: tuple[str, ...], meaning: str, settings: Own) -> tuple[list[
         "time": settings.order_column,
     }
     name = chosen.get(meaning)
-    if name == ABSENT and meaning != "time":
-        return ()
+    if name == ABSENT:
+        return []
     taken = {plain_name(each) for other, each in chosen.items() if each and other != meaning}
-    names = ["" if each in taken else each for each in map(plain_name, header)]
-    if name and (places := _matching(names, re.escape(plain_name(name)))):
-        return (places,)
-    return tuple(filter(None, (_matching(names, pattern) for pattern in _USUAL[meaning])))
+    free = tuple(key for key in header if plain_name(key) not in taken)
+    if name and (keys := _matching(free, re.escape(plain_name(name)))):
+        return [keys]
+    return list(filter(None, (_matching(free, pattern) for pattern in _USUAL[meaning])))
 
 
-def _matching(names: list[str], pattern: str) -> list[int]:
-    return [at for at, name in enumerate(names) if re.fullmatch(pattern, name)]
+def _matching(header: tuple[str, ...], pattern: str) -> tuple[str, ...]:
+    return tuple(key for key in header if re.fullmatch(pattern, plain_name(key)))

@@ -1,4 +1,4 @@
-"""From the table of messages to dialogues, checked once whatever the format."""
+"""From a file's messages to its conversations, in the same way whatever the format."""
 
 import re
 import unicodedata
@@ -8,192 +8,140 @@ from dataclasses import replace
 from itertools import groupby, pairwise, takewhile
 
 from posterior_gan.common.errors import UserError
-from posterior_gan.corpus.own import labels, roles, threads
+from posterior_gan.corpus.own import histories, labels, roles, threads
 from posterior_gan.corpus.own.columns import ABSENT
-from posterior_gan.corpus.own.order import in_order
-from posterior_gan.corpus.own.rows import is_sentence
-from posterior_gan.corpus.own.table import Entry, Reading, Table
+from posterior_gan.corpus.own.order import put_in_order
+from posterior_gan.corpus.own.table import Chat, Entry, Reading
+from posterior_gan.corpus.own.values import without_html
 from posterior_gan.corpus.sheets import plain_name
-from posterior_gan.corpus.text import mended
-from posterior_gan.text.conversation import ASSISTANT, USER, Conversation, Message
+from posterior_gan.text.conversation import Conversation, Message
 from posterior_gan.text.messages import END_OF_TURN
 
 # A model's reasoning and its calls of tools, which its user never saw.
 _UNSEEN = re.compile(
-    r"<(think|thinking|reasoning|tool_call|tool_response)>(?:(?!<\1>).)*?</\1>"
-    r"|^<functioncall>.*",
+    r"<(think|thinking|reasoning|tool_call|tool_response)>(?:(?!<\1>).)*?</\1>|^<functioncall>.*"
+    r'|<details\s+type="(?:reasoning|tool_calls|code_interpreter)"(?:(?!<details).)*?</details>',
     re.DOTALL,
 )
-_SYSTEM_COLUMN = re.compile(r"system(prompt|message|instructions?)?")
-
-Chat = list[Entry]
+_HTML = re.compile(r"<(p|div|html|body|span)[\s>]", re.IGNORECASE)
 
 
-class OneSided(UserError):
-    """The file is one conversation, in which nobody answers."""
-
-
-def to_dialogues(table: Table, reading: Reading) -> list[Conversation]:
-    chats, branches, groups = [], [], []
-    for messages in _grouped(table.messages, reading):
-        if reading.settings.conversation_column != ABSENT and threads.is_tree(messages):
-            for paths in threads.trees(messages):
-                branches += paths
-                groups += [f"{paths[0][0].where}, {paths[0][0].id}"] * len(paths)
-        else:
-            chats += _cut_at_restarts(messages)
-    if reading.settings.order_column != ABSENT:
-        chats = in_order([_without_blanks(each, reading) for each in chats], reading.settings)
-    conversations = [*chats, *branches]
-    names = [each[0].conversation if each else "" for each in chats]
-    names += [each[0].conversation or each[0].id for each in branches]
-    abouts = [(each[0].about if each else None) or {} for each in conversations]
-    labelled = _with_labels([_with_replies(each) for each in conversations])
-    silent = roles.not_speaking(labelled, reading.settings.responders)
-    systems = [_system_prompt(*each, silent) for each in zip(labelled, abouts, strict=True)]
-    spoken = _spoken(labelled, silent, reading)
-    roles.assign_roles(spoken, reading.settings.responders)
+def to_conversations(chats: list[Chat], reading: Reading, file: str | None) -> list[Conversation]:
+    chats = [each for chat in chats for each in _separated(chat, reading)]
+    put_in_order([each.entries for each in chats if not each.group], reading.settings)
+    for chat in chats:
+        chat.entries = [each for entry in chat.entries for each in (entry, *entry.replies)]
+    _take_labels([chat for chat in chats if not any(each.speaker for each in chat.entries)])
+    _keep_speech(chats, reading)
+    chats = [each for each in chats if each.entries]
+    rows = [each for each in chats if each.row.where and not each.group]
+    chats = [each for each in chats if not each.row.where or each.group]
+    chats += histories.merged(rows, reading)
+    roles.assign_roles(chats, reading.settings.responders)
     spellings: dict[str, str] = {}
-    default = reading.settings.system or ""
-    dialogues = [
-        Conversation(_joined(messages, spellings), system or default, name or None, about, group)
-        for messages, system, name, about, group in zip(
-            spoken, systems, names, abouts, [table.group] * len(chats) + groups, strict=True
+    return [
+        Conversation(
+            _joined(each.entries, spellings),
+            each.system or reading.settings.system or "",
+            each.entries[0].conversation or each.row.conversation or each.row.id or None,
+            {} if each.row.logged else each.row.columns,
+            each.group,
+            file,
         )
-        if messages
+        for each in chats
     ]
-    _check_no_names(table, dialogues)
-    _check_answered(table, dialogues, sum(map(len, spoken)))
-    return dialogues
 
 
-def _grouped(messages: list[Entry], reading: Reading) -> list[Chat]:
-    """By conversation, keeping once a message that was exported twice."""
+def _separated(chat: Chat, reading: Reading) -> Iterator[Chat]:
+    """By conversation and by branch, keeping once a message that was exported twice."""
     found, seen = defaultdict(list), set()
-    for message in messages:
-        key = message.part, unicodedata.normalize("NFKC", message.conversation)
-        copy = key, message.id, message.speaker, message.text, message.time, message.position
-        if copy in seen:
+    for entry in chat.entries:
+        key = unicodedata.normalize("NFKC", entry.conversation)
+        copy = entry.id and (key, entry.id, entry.speaker, entry.text, entry.time, entry.position)
+        if copy and copy in seen:
             reading.skipped["repeated messages"] += 1
-            continue
-        if message.id:
-            seen.add(copy)
-        found[key].append(message)
-    return list(found.values())
-
-
-def _cut_at_restarts(messages: Chat) -> list[Chat]:
-    """Turn numbers that start again begin another conversation."""
-    first = messages[0]
-    numbered = all(each.position.isdecimal() and len(each.position) < 10 for each in messages)
-    if not numbered or (first.conversation and (first.time or first.date)):
-        return [messages]
-    runs = [[first]]
-    for before, message in pairwise(messages):
-        if int(message.position) >= int(before.position):
-            runs[-1].append(message)
-        elif message.position == first.position and (
-            message.speaker == first.speaker or not first.conversation
-        ):
-            runs.append([message])
         else:
-            return [messages]
+            seen.add(copy)
+            found[key].append(entry)
+    for entries in found.values():
+        if reading.settings.conversation_column == ABSENT or not threads.is_tree(entries):
+            for run in _cut_at_restarts(entries):
+                yield Chat(
+                    run, replace(chat.row) if len(found) > 1 else chat.row, chat.system, chat.group
+                )
+            continue
+        for path in threads.paths(entries):
+            row = replace(chat.row, id=chat.row.id or path[0].id)
+            yield Chat(list(map(replace, path)), row, chat.system, f"{path[0].where}, {path[0].id}")
+
+
+def _cut_at_restarts(entries: list[Entry]) -> list[list[Entry]]:
+    """Turn numbers that start again begin another conversation."""
+    first = entries[0]
+    numbered = all(each.position.isdecimal() and len(each.position) < 10 for each in entries)
+    if not numbered or (first.conversation and (first.time or first.date)):
+        return [entries]
+    runs = [[first]]
+    for before, entry in pairwise(entries):
+        if int(entry.position) >= int(before.position):
+            runs[-1].append(entry)
+        elif entry.position == first.position and (
+            entry.speaker == first.speaker or not first.conversation
+        ):
+            runs.append([entry])
+        else:
+            return [entries]
     return runs
 
 
-def _without_blanks(messages: Chat, reading: Reading) -> Chat:
-    """What gives no turn need not have a time."""
-    kept = []
-    timed = any(each.time or each.date or each.position for each in messages)
-    for each in messages:
-        if not (each.text or each.replies):
-            reading.skipped["messages without text"] += 1
-        elif (
-            timed
-            and not (each.time or each.date or each.position)
-            and plain_name(each.speaker) in roles.BACKSTAGE
-        ):
-            reading.skipped["system and tool messages"] += 1
-        else:
-            kept.append(each)
-    return kept
-
-
-def _with_replies(messages: Chat) -> Chat:
-    return [each for message in messages for each in (message, *message.replies)]
-
-
-def _with_labels(conversations: list[Chat]) -> list[Chat]:
+def _take_labels(chats: list[Chat]) -> None:
     """Where no speakers are given, those that the text itself names."""
-    unnamed = [not any(message.speaker for message in each) for each in conversations]
-    lines = [
-        [labels.transcript_lines(message.text) for message in each] if wanted else []
-        for each, wanted in zip(conversations, unnamed, strict=True)
-    ]
+    lines = [[labels.transcript_lines(each.text) for each in chat.entries] for chat in chats]
     speakers = labels.find_speakers([line for each in lines for text in each for line in text])
-    return [
-        list(_labelled(each, texts, speakers)) if texts else each
-        for each, texts in zip(conversations, lines, strict=True)
-    ]
-
-
-def _labelled(messages: Chat, lines: list[list[str]], speakers: set[str]) -> Iterator[Entry]:
-    waiting = ""  # A prompt may end with the name of who is to reply.
-    for message, own_lines in zip(messages, lines, strict=True):
-        if END_OF_TURN in message.text:
-            said = [("", turn) for turn in labels.ended_turns(message.text)]
-        else:
-            said = list(labels.speeches(own_lines, speakers)) if speakers else []
-        if len(said) > 1 and not said[0][0] and said[1][0]:
-            said[0] = "system", said[0][1]  # A preamble.
-        for name, text in said or [("", message.text)]:
-            yield replace(message, text=text, speaker=name or waiting)
-            waiting = "" if text else name
-
-
-def _system_prompt(messages: Chat, about: dict[str, str], silent: set[str]) -> str:
-    """The instructions before the user's first message, or else a column's."""
-    found = []
-    for columns in (about, *(each.columns for each in messages)):
-        for name in [name for name in columns if _SYSTEM_COLUMN.fullmatch(plain_name(name))]:
-            if plain_name(name) != "system" or is_sentence(columns[name]):  # Or it names the bot.
-                found.append(columns.pop(name))
-    messages = [each for each in messages if each.text]
-    before = takewhile(lambda each: plain_name(each.speaker) in (*silent, *roles.MODELS), messages)
-    told = silent.intersection(roles.INSTRUCTIONS)
-    opening = [each.text for each in before if each.text and plain_name(each.speaker) in told]
-    return "\n\n".join(opening or found[:1])
-
-
-def _spoken(conversations: list[Chat], silent: set[str], reading: Reading) -> list[Chat]:
-    """Only what the people, or the assistant, said to one another."""
-    texts = [message.text for each in conversations for message in each]
-    # EmpatheticDialogues spells its commas out.
-    spelt = any("_comma_" in text for text in texts) and not any("," in text for text in texts)
-    found = []
-    for messages in conversations:
-        kept = []
-        for message in messages:
-            role = plain_name(message.speaker)
-            text = _UNSEEN.sub("", message.text).strip() if role in roles.MODELS else message.text
-            marks = roles.marks(message.columns)
-            if roles.NOTE in marks:
-                reading.skipped[roles.NOTE] += 1
-            elif role in silent:
-                reading.skipped["system and tool messages"] += 1
-            elif not text:
-                reading.skipped["messages without text"] += 1
+    for chat, texts in zip(chats, lines, strict=True):
+        entries, chat.entries = chat.entries, []
+        waiting = ""  # A prompt may end with the name of who is to reply.
+        for entry, own_lines in zip(entries, texts, strict=True):
+            if END_OF_TURN in entry.text:
+                said = [("", turn) for turn in labels.ended_turns(entry.text)]
             else:
-                message.text = mended(text.replace("_comma_", ",") if spelt else text)
-                message.speaker = mended(message.speaker)
-                message.learn = message.learn and roles.CONTEXT not in marks
-                message.role = ASSISTANT if ASSISTANT in marks else USER if USER in marks else None
-                kept.append(message)
-        found.append(kept)
-    return found
+                said = list(labels.speeches(own_lines, speakers)) if speakers else []
+            if len(said) > 1 and not said[0][0] and said[1][0]:
+                said[0] = "system", said[0][1]  # A preamble.
+            for name, text in said or [("", entry.text)]:
+                chat.entries.append(replace(entry) if len(said) > 1 else entry)
+                chat.entries[-1].text, chat.entries[-1].speaker = text, name or waiting
+                waiting = "" if text else name
 
 
-def _joined(entries: Chat, spellings: dict[str, str]) -> list[Message]:
+def _keep_speech(chats: list[Chat], reading: Reading) -> None:
+    """Only what the people, or the assistant, said to one another. Instructions are set apart."""
+    silent = roles.not_speaking(chats, reading.settings.responders)
+    texts = [each.text for chat in chats for each in chat.entries if each.text]
+    # EmpatheticDialogues spells its commas out, and help desks keep every message as HTML.
+    spelt = any("_comma_" in text for text in texts) and not any("," in text for text in texts)
+    marked_up = sum(bool(_HTML.match(text)) for text in texts) > len(texts) / 2
+    before_user, told = silent.union(roles.MODELS), silent.intersection(roles.INSTRUCTIONS)
+    for chat in chats:
+        for entry in chat.entries:
+            if "<" in entry.text and plain_name(entry.speaker) in roles.MODELS:
+                entry.text = _UNSEEN.sub("", entry.text).strip()
+            if marked_up or spelt:
+                entry.text = (
+                    without_html(entry.text) if marked_up else entry.text.replace("_comma_", ",")
+                )
+            if entry.columns:
+                chat.system = roles.take_system(entry.columns) or chat.system
+        filled = [each for each in chat.entries if each.text]
+        opening = takewhile(lambda each: plain_name(each.speaker) in before_user, filled)
+        prompt = [each.text for each in opening if plain_name(each.speaker) in told]
+        spoken = [each for each in filled if plain_name(each.speaker) not in silent]
+        reading.skipped["messages without text"] += len(chat.entries) - len(filled)
+        reading.skipped["system and tool messages"] += len(filled) - len(spoken) - len(prompt)
+        chat.entries, chat.system = spoken, "\n\n".join(prompt) or chat.system
+
+
+def _joined(entries: list[Entry], spellings: dict[str, str]) -> list[Message]:
     """A speaker's messages in a row are one turn. A name keeps its first spelling in the file."""
     for entry in entries:
         key = " ".join(unicodedata.normalize("NFKC", entry.speaker).casefold().split())
@@ -201,27 +149,26 @@ def _joined(entries: Chat, spellings: dict[str, str]) -> list[Message]:
     messages = []
     for _, run in groupby(entries, lambda each: (each.speaker or id(each), each.role, each.learn)):
         first, *rest = run
-        text = "\n".join(each.text for each in (first, *rest)) if rest else first.text
-        for name, value in (pair for each in rest for pair in each.columns.items()):
-            first.columns.setdefault(name, value)
-        messages.append(Message(text, first.role, first.speaker, first.learn, first.columns))
+        text, columns = first.text, first.columns
+        if rest:
+            text = "\n".join(each.text for each in (first, *rest))
+            columns = {k: v for each in (*rest[::-1], first) for k, v in each.columns.items()}
+        messages.append(Message(text, first.role, first.speaker, first.learn, columns))
     return messages
 
 
-def _check_no_names(table: Table, dialogues: list[Conversation]) -> None:
-    turns = [turn for each in dialogues[:100] for turn in each.turns[:100]]
+def check_turns(name: object, found: list[Conversation]) -> None:
+    """Stop at the signs that a file's layout was not understood."""
+    turns = [turn for each in found[:100] for turn in each.turns[:100]]
     names = [turn for turn in turns if turn.casefold() in roles.KNOWN]
     if len(set(names)) > 1 and len(names) > len(turns) / 4:
         raise UserError(
-            f"{table.name}: speakers such as {names[0]!r} would be read as turns. Put the speaker "
+            f"{name}: speakers such as {names[0]!r} would be read as turns. Put the speaker "
             'before the text, as in "Agent: Hello" or ["Agent", "Hello"], or name the columns.'
         )
-
-
-def _check_answered(table: Table, dialogues: list[Conversation], messages: int) -> None:
-    if all(message.role == USER for each in dialogues for message in each.messages):
-        return  # Tickets that nobody has answered yet.
-    if messages > 1 and all(len(each.turns) == 1 for each in dialogues):
-        cause = "one speaker" if messages > len(dialogues) else "one message"
-        error = OneSided if len(dialogues) == 1 else UserError
-        raise error(f"{table.name}: every dialogue has only {cause}. {table.hint}")
+    if len(found) > 1 and all(len(e.messages) == 1 and not e.messages[0].speaker for e in found):
+        raise UserError(
+            f"{name}: every dialogue has only one message. Write a turn a line, with a blank line "
+            "between dialogues and nowhere else. For a table, check own.conversation_column, and "
+            "for captions raise opensubtitles.pause."
+        )

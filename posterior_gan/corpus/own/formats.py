@@ -1,94 +1,95 @@
-"""Choose a file's reader, by its name where that settles it, and else by what it holds."""
+"""The formats of a record, from JSON, Parquet or a row. The first that fits is taken."""
 
 import re
-from collections.abc import Iterable
-from functools import partial
-from pathlib import Path
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import NamedTuple
 
-from posterior_gan.common.errors import UserError
-from posterior_gan.corpus import sheets
-from posterior_gan.corpus.own import captions, plain, records, values
-from posterior_gan.corpus.own.columns import candidates, count_recognised
-from posterior_gan.corpus.own.spreadsheets import sheet_tables
-from posterior_gan.corpus.own.table import Reading, Table
-from posterior_gan.corpus.text import inner_suffix, lines, read_bytes
+from posterior_gan.corpus.own import apps, datasets, logs
+from posterior_gan.corpus.own.columns import find_columns
+from posterior_gan.corpus.own.table import Dialogue, Reading, Record
+from posterior_gan.corpus.sheets import plain_name
+from posterior_gan.params.schema import Own
 
-FORMATS = "CSV, TSV, xlsx, Parquet, JSON, JSON Lines, text, SRT or WebVTT"
-_TEXT = (".txt", ".text")
-_PERHAPS_TEXT = ("", ".log", ".md", ".dat", ".tab")
-# These surely hold data, so passing over them would lose it.
-_TO_CONVERT = (
-    *(".zip", ".tgz", ".7z", ".tar", ".rar", ".zst", ".gz", ".bz2", ".xz"),
-    *(".xml", ".numbers", ".arrow", ".feather", ".ass", ".ssa", ".sbv", ".ttml"),
-)
-_NOTES = ("readme", "license", "licence")
-_STARTS_AS_JSON = re.compile(r'\s*(?:\[\s*){0,3}(?:\{\s*"[^"\n]*"\s*:|\[\s*"[^"\n]*"\s*,)')
+MESSAGES, EXCHANGES = "a message a row", "an exchange a row"
 
 
-def file_tables(
-    path: Path, pause: float, reading: Reading, asked_for: bool
-) -> Iterable[Table] | None:
-    """None if the file does not hold conversations. One that is `asked_for` is not a README."""
-    name, suffix = str(path), inner_suffix(path)
-
-    def text() -> str:
-        return reading.decode(name, read_bytes(path))
-
-    if path.suffix.lower() in sheets.WORKBOOKS:
-        recognised = partial(count_recognised, settings=reading.settings)
-        return sheet_tables(sheets.read_sheets(path, recognised), reading)
-    if suffix in (".csv", ".tsv"):
-        return _delimited_tables(name, text(), reading)
-    if suffix in (".parquet", ".pq"):
-        messages = records.list_messages(values.parquet_values(path), reading)
-        return [Table(name, messages, records.HINT)]
-    if suffix in (".json", ".jsonl", ".ndjson"):
-        return [_json_table(name, text(), reading)]
-    if suffix in (".srt", ".vtt"):
-        return [captions.caption_table(name, lines(text()), pause, reading)]
-    if suffix in _TEXT and (asked_for or path.stem.lower() not in _NOTES):
-        return text_tables(name, text(), pause, reading)
-    found = None
-    if suffix in (*_TEXT, *_PERHAPS_TEXT):
-        try:
-            content = text()
-        except UserError:  # Such a name may also be a binary file's.
-            content = ""
-        found = _marked_tables(name, content, pause, reading)
-    if found is None and path.suffix.lower() in _TO_CONVERT:
-        raise UserError(f"{path} cannot be read as it is. Unpack it, or save it as {FORMATS}.")
-    return found
+class Format(NamedTuple):
+    name: str
+    keys: str  # Patterns, each of which the plain name of one of a record's keys must match.
+    # Gives a flat message or exchange, dialogues, or None for a record in which nobody speaks.
+    read: Callable[[Record], Record | Dialogue | list[Dialogue] | None]
+    fits: Callable[[Record], object] = bool
 
 
-def text_tables(name: str, text: str, pause: float, reading: Reading) -> Iterable[Table]:
-    found = _marked_tables(name, text, pause, reading)
-    return [plain.turn_a_line(name, lines(text), reading)] if found is None else found
+def recognise(record: Record, settings: Own, written: bool = True) -> Format | None:
+    """With `written`, a string may hold a list or a transcript."""
+    for each in _with_keys(tuple(record), settings, written):
+        if each.fits(record):
+            return each
+    return None
 
 
-def _marked_tables(name: str, text: str, pause: float, reading: Reading) -> Iterable[Table] | None:
-    if _STARTS_AS_JSON.match(text):
-        return [_json_table(name, text, reading)]
-    start = [line.strip() for line in lines(text[: 2**16])[:50] if line.strip()]
-    if any(map(captions.TIMING.match, start[:5])):
-        return [captions.caption_table(name, lines(text), pause, reading)]
-    if any(_is_header(line, reading) for line in start[:5]):
-        return _delimited_tables(name, text, reading)
-    table = plain.marked_table(name, lines(text), reading)
-    return None if table is None else [table]
+def name_taken(reading: Reading) -> str | None:
+    """The format of a file: the most particular of those that its records took."""
+    names = [each.name for each in _formats(reading.settings, True)] + sorted(reading.formats)
+    return next((name for name in names if name in reading.formats), None)
 
 
-def _is_header(line: str, reading: Reading) -> bool:
-    names = [name[:100] for name in re.split(r"[,;\t|]", line)[: sheets.MAX_COLUMNS + 1]]
-    spoken = any(candidates(tuple(names), each, reading.settings) for each in ("text", "reply"))
-    known = count_recognised(names, reading.settings)
-    return known > 1 and (spoken or "\t" in line) and not line.endswith((".", "?", "!"))
+@lru_cache(maxsize=1024)
+def _with_keys(header: tuple[str, ...], settings: Own, written: bool) -> list[Format]:
+    names = "\n".join(map(plain_name, header))
+    return [
+        each
+        for each in _formats(settings, written)
+        if all(re.search(f"(?m)^({key})$", names) for key in each.keys.split())
+    ]
 
 
-def _json_table(name: str, text: str, reading: Reading) -> Table:
-    found = list(values.json_values(name, text))
-    return Table(name, records.file_messages(name, found, reading), records.HINT)
+def _formats(settings: Own, written: bool) -> tuple[Format, ...]:
+    dialogue = partial(datasets.dialogue, settings=settings)
+    request = partial(logs.request, settings=settings)
+    has_turns = partial(datasets.turns_key, settings=settings, written=written)
+    has_reply = partial(datasets.has_reply, settings=settings, written=written)
+    return (
+        Format("OpenTelemetry", "resource(spans|logs)", logs.otlp),
+        Format("OpenTelemetry", "(attributes)?genai.+", logs.span),
+        Format("OpenTelemetry", "attributes|eventname", logs.span, logs.is_span),
+        Format("OpenAI batch", "customid body|response", partial(logs.batch, settings=settings)),
+        Format("LangSmith", "runtype inputs", partial(logs.langsmith, settings=settings)),
+        Format("OpenAI Responses", "object output", request, _is("object", "response")),
+        Format("requests and replies", logs.SENT, request, logs.is_request),
+        Format("ChatGPT", "mapping currentnode", apps.chatgpt),
+        Format("Open WebUI", "chat", apps.open_webui, apps.is_open_webui),
+        Format("Claude", "sender uuid content", apps.claude),
+        Format("Slack", "type ts text", apps.slack, _is("type", "message")),
+        Format("Telegram", "dateunixtime|textentities|actorid", apps.telegram),
+        Format("Messenger", "sendername timestampms", apps.messenger),
+        Format("Discord", "ispinned author", apps.discord),
+        Format("Zendesk", "comments requester(id)?", apps.zendesk, _has_list("comments")),
+        Format("Intercom", "conversationparts", apps.intercom),
+        Format("Intercom", "parttype body", apps.intercom_part),
+        Format("Chatwoot", "messagetype content", apps.chatwoot, apps.is_chatwoot),
+        Format("Rasa", "events senderid", apps.rasa, _has_list("events")),
+        Format("Rasa", "event timestamp", apps.rasa_event, _is("event", "user", "bot")),
+        Format("LangChain", "type content|text|data|kwargs", apps.langchain, apps.is_langchain),
+        Format("Harmony", "role channel", lambda _: None, _is("channel", "analysis")),
+        Format("pandas", "columns data", datasets.data_frame, _has_list("columns")),
+        Format("pandas", "", datasets.data_frame, datasets.is_column_frame),
+        Format("PersonaChat", "utterances", datasets.persona_chat, datasets.is_persona_chat),
+        Format("a column a turn", datasets.NUMBERED, datasets.numbered, datasets.is_numbered),
+        Format("questions and answers", datasets.PAIRED, datasets.paired, datasets.is_paired),
+        Format("requests and replies", "", dialogue, has_reply),
+        Format("a dialogue a record", "", dialogue, has_turns),
+        Format(EXCHANGES, "", dict, lambda record: find_columns(tuple(record), settings).reply),
+        Format(MESSAGES, "", dict, lambda record: find_columns(tuple(record), settings).text),
+        Format("OpenTelemetry", "spanid|context attributes|traceid", lambda _: None),
+    )
 
 
-def _delimited_tables(name: str, text: str, reading: Reading) -> Iterable[Table]:
-    recognised = partial(count_recognised, settings=reading.settings)
-    return sheet_tables(sheets.delimited_sheets(name, text, recognised), reading)
+def _is(key: str, *values: str) -> Callable[[Record], bool]:
+    return lambda record: record.get(key) in values
+
+
+def _has_list(key: str) -> Callable[[Record], bool]:
+    return lambda record: isinstance(record.get(key), list)

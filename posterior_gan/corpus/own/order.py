@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 from posterior_gan.common.errors import UserError
+from posterior_gan.corpus.own.columns import ABSENT
 from posterior_gan.corpus.own.moments import (
     DAY_AND_MONTH,
     HOUR,
@@ -14,33 +15,42 @@ from posterior_gan.corpus.own.moments import (
     BadValue,
     sort_keys,
 )
+from posterior_gan.corpus.own.roles import BACKSTAGE
 from posterior_gan.corpus.own.table import Entry
 from posterior_gan.params.schema import Own
 
 _CLOCK = re.compile(r"\d{1,2}(:|h\d|\.\d\d\.\d\d$|(\.\d\d)? ?[ap]m)", re.IGNORECASE)
 _TWELVE_HOURS = re.compile(r"(?:^| )(?:0?[1-9]|1[0-2]):\d\d(?::\d\d)?$")
 _LOCAL_NIGHT = re.compile(r"[ T]0?[12]:\d\d(?::\d\d(?:\.\d+)?)?(?: ?AM)?$", re.IGNORECASE)
+_SHORT_DATE = re.compile(r"(\d\d)[./-](?:0[1-9]|1[0-2])[./-](0[1-9]|[12]\d|3[01])(?!\d)")
 _REMEDY = "Or set own.order_column to another column, or to none for the file's order."
 
 Places = list[list[int]]  # For each conversation, its messages' places among all.
 
 
-def in_order(conversations: list[list[Entry]], settings: Own) -> list[list[Entry]]:
+def put_in_order(conversations: list[list[Entry]], settings: Own) -> None:
     """Conversations that have no times and no numbers stay as they are."""
-    keyed = [any(m.date or m.time or m.position or m.id for m in each) for each in conversations]
     messages: list[Entry] = []
-    places = []
-    for each in (each for each, has in zip(conversations, keyed, strict=True) if has):
-        places.append(list(range(len(messages), len(messages) + len(each))))
-        messages += each
+    places, keyed = [], []
+    for each in conversations if settings.order_column != ABSENT else ():
+        if any(m.date or m.time or m.position or m.id for m in each):
+            said = list(filter(_has_a_place, each))
+            keyed.append((each, [m for m in each if not _has_a_place(m)]))
+            places.append(list(range(len(messages), len(messages) + len(said))))
+            messages += said
     try:
-        ordered = iter(_ordered(messages, places, settings))
+        ordered = _ordered(messages, places, settings)
     except BadValue as error:
         raise UserError(f"{messages[error.place].where}: {error} {_REMEDY}") from error
-    return [
-        [messages[at] for at in next(ordered)] if has else each
-        for each, has in zip(conversations, keyed, strict=True)
-    ]
+    for (each, untimed), new, old in zip(keyed, ordered, places, strict=True):
+        if new != old:
+            each[:] = untimed + [messages[at] for at in new]
+
+
+def _has_a_place(entry: Entry) -> bool:
+    """What gives no turn need not have a time."""
+    spoken = (entry.text or entry.replies) and entry.speaker.lower() not in BACKSTAGE
+    return bool(entry.date or entry.time or entry.position or spoken)
 
 
 def _ordered(messages: list[Entry], places: Places, settings: Own) -> Places:
@@ -87,6 +97,11 @@ def _moment_keys(
     moments: list[list[str]], settings: Own, order: Callable[[list[list[float]]], Places]
 ) -> list[list[float]]:
     """Day or month first, whichever the dates allow. If both, it must make no difference."""
+    short = list(map(_SHORT_DATE.match, moments[0]))
+    if settings.day_first is None and all(short):  # Of 24-01-31, the year is what changes less.
+        firsts, lasts = ({each[n] for each in short if each} for n in (1, 2))
+        if len(firsts) < len(lasts):
+            moments = [[f"20{value}" for value in moments[0]], *moments[1:]]
     dated = [(at, m) for at, value in enumerate(moments[0]) if (m := DAY_AND_MONTH.search(value))]
     readings = [False, True] if settings.day_first is None else [settings.day_first]
     for place, match in dated:

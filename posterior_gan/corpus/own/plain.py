@@ -6,12 +6,10 @@ from itertools import groupby
 
 from posterior_gan.common.errors import UserError
 from posterior_gan.corpus.own import labels, roles, whatsapp
-from posterior_gan.corpus.own.table import Entry, Reading, Table
+from posterior_gan.corpus.own.table import Chat, Entry, Reading
 from posterior_gan.corpus.sheets import plain_name
 from posterior_gan.text.messages import END_OF_TURN
 
-_HINT = "Write a turn a line, with a blank line between dialogues and nowhere else."
-_NAMES_HINT = 'Start each turn with its speaker, as in "Agent: Hello".'
 _DIVIDER = re.compile(
     r"[-=*_#~]{3,}+(?:[^:]{0,200}[-=*_#~]{3})?|#{1,3} [^:]{1,80}"
     r"|(?:conversation|dialog(?:ue)?|chat|ticket|call|session)(?: id)?[ :#]{1,4}\S{0,30}\d\S{0,30}",
@@ -22,42 +20,38 @@ _PARLAI = re.compile(r"(?:^|\t)text:[^\t]*\t(?:eval_)?labels:")
 Line = tuple[str, str]  # Where it is, and its text.
 
 
-def marked_table(name: str, text: list[str], reading: Reading) -> Table | None:
+def marked_chats(name: str, text: list[str], reading: Reading) -> list[Chat] | None:
     """The messages, if something in the text shows that it holds conversations."""
     if whatsapp.is_whatsapp(text):
-        messages = whatsapp.whatsapp_messages(name, text, reading.skipped)
-        return Table(name, messages, "Leave this chat out.")
+        reading.formats.add("WhatsApp")
+        return [Chat(whatsapp.whatsapp_messages(name, text, reading.skipped))]
     lines = _lines(name, text)
     filled = [line for _, line in lines if line]
     if any(map(_PARLAI.search, filled[:5])):
-        return Table(name, list(_parlai(lines, reading)), _HINT)
+        reading.formats.add("ParlAI")
+        return _parlai(lines)
     whole = sum(map(labels.holds_dialogue, filled[:50])) > len(filled[:50]) / 2
     if whole or any(END_OF_TURN in line.removesuffix(END_OF_TURN) for line in filled):
-        messages = [Entry(where, line, part=next(reading.parts)) for where, line in lines if line]
-        return Table(name, messages, _HINT)
+        reading.formats.add("a dialogue a line")
+        return [Chat([Entry(*each)]) for each in lines if each[1]]
     if speakers := labels.find_speakers([line for line in filled if not _DIVIDER.fullmatch(line)]):
-        return Table(name, list(_transcript(lines, speakers, reading)), _NAMES_HINT)
+        reading.formats.add("transcript")
+        return [_transcript(block, speakers, reading) for block in _blocks(lines, speakers)]
     return None
 
 
-def turn_a_line(name: str, text: list[str], reading: Reading) -> Table:
+def turn_a_line(name: str, text: list[str], reading: Reading) -> list[Chat]:
     lines = _lines(name, text)
     filled = [line for _, line in lines if line]
-    if (
-        len(filled) > 1
-        and sum("\t" in line or "+++$+++" in line for line in filled) > len(filled) / 2
-    ):
+    if sum("\t" in line or "+++$+++" in line for line in filled) > max(len(filled) / 2, 1):
         raise UserError(
             f"{name}: the lines have several fields, but no known header. Separate the fields "
             "with tabs and name them in a first line: prompt and reply, or conversation, speaker "
             "and text. If each line is one turn, replace its tabs with spaces."
         )
-    messages = []
-    for has_text, block in groupby(lines, lambda line: line[1] not in ("", END_OF_TURN)):
-        if has_text:
-            part = next(reading.parts)
-            messages += [Entry(where, line, part=part) for where, line in block]
-    return Table(name, messages, _HINT)
+    reading.formats.add("a turn a line")
+    blocks = groupby(lines, lambda line: line[1] not in ("", END_OF_TURN))
+    return [Chat([Entry(*each) for each in block]) for has_text, block in blocks if has_text]
 
 
 def _lines(name: str, text: list[str]) -> list[Line]:
@@ -67,14 +61,10 @@ def _lines(name: str, text: list[str]) -> list[Line]:
     ]
 
 
-def _transcript(lines: list[Line], speakers: set[str], reading: Reading) -> Iterator[Entry]:
-    for block in _blocks(lines, speakers):
-        part = next(reading.parts)
-        for speaker, text in labels.speeches((line for _, line in block), speakers):
-            if speaker:
-                yield Entry(block[0][0], text, speaker, part)
-            else:
-                reading.skipped["headings of a transcript"] += 1
+def _transcript(block: list[Line], speakers: set[str], reading: Reading) -> Chat:
+    said = list(labels.speeches((line for _, line in block), speakers))
+    reading.skipped["headings of a transcript"] += sum(not speaker for speaker, _ in said)
+    return Chat([Entry(block[0][0], text, speaker) for speaker, text in said if speaker])
 
 
 def _blocks(lines: list[Line], speakers: set[str]) -> Iterator[list[Line]]:
@@ -110,8 +100,8 @@ def _turn_follows(lines: list[Line], place: int, starts: set[int]) -> bool:
     return place + 9 > len(lines)
 
 
-def _parlai(lines: list[Line], reading: Reading) -> Iterator[Entry]:
-    part = next(reading.parts)
+def _parlai(lines: list[Line]) -> list[Chat]:
+    chats = [Chat([])]
     for where, line in lines:
         fields = dict(field.partition(":")[::2] for field in line.split("\t"))
         if line and "text" not in fields:
@@ -120,6 +110,7 @@ def _parlai(lines: list[Line], reading: Reading) -> Iterator[Entry]:
         said = (fields.get("text", ""), roles.USER), (label.split("|")[0], roles.ASSISTANT)
         for text, speaker in said if line else ():
             text = text.replace("\\n", "\n").replace("\\t", "\t").replace("__PIPE__", "|")
-            yield Entry(where, text.strip(), speaker, part)
+            chats[-1].entries.append(Entry(where, text.strip(), speaker))
         if fields.get("episode_done", "").lower() in ("true", "1"):
-            part = next(reading.parts)
+            chats.append(Chat([]))
+    return chats

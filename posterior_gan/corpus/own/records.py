@@ -1,228 +1,197 @@
-"""Walk nested values, from JSON, Parquet or a cell, and gather their messages."""
+"""Walk nested values, from JSON, Parquet or cells, and read each record by its format."""
 
+from collections import Counter
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from posterior_gan.common.errors import UserError, located
-from posterior_gan.corpus.own import apps, layouts, roles, rows, shapes
-from posterior_gan.corpus.own.columns import EARLIER, MANY, candidates, find_columns
-from posterior_gan.corpus.own.rows import is_sentence, row_messages
-from posterior_gan.corpus.own.shapes import SHAPES, Record
-from posterior_gan.corpus.own.table import Entry, Reading
-from posterior_gan.corpus.own.values import (
-    MAX_DEPTH,
-    NAME_KEYS,
-    TEXT_KEYS,
-    Located,
-    scalars,
-    text_of,
-    too_deep,
-    unpacked,
-)
+from posterior_gan.corpus.own import datasets, formats, logs, roles
+from posterior_gan.corpus.own.columns import candidates, find_columns
+from posterior_gan.corpus.own.rows import is_sentence, row_chats
+from posterior_gan.corpus.own.table import Chat, Dialogue, Entry, Located, Reading, Record
+from posterior_gan.corpus.own.values import MAX_DEPTH, NAME_KEYS, scalars, text_of, too_deep
 from posterior_gan.corpus.sheets import check_width, plain_name
 
-HINT = f"{rows.HINT} {SHAPES}"
+CONVERT = """Convert the file to JSON Lines, with each conversation like this:
+{"id": "1", "messages": [
+  {"role": "user", "content": "Is it open?"},
+  {"role": "assistant", "content": "Until five."}]}"""
 
 
-class _Place(NamedTuple):
-    depth: int = 0
-    listed: bool = False  # One of several, and so at most one dialogue's worth.
-
-
-_TOP = _Place()
-
-
-def file_messages(name: str, values: list[Located], reading: Reading) -> list[Entry]:
-    if len(values) == 1:
-        return _value_messages(name, values[0][1], reading, _TOP)
-    return list_messages(values, reading)
-
-
-def list_messages(items: list[Located], reading: Reading, place: _Place = _TOP) -> list[Entry]:
+def read_values(
+    items: list[Located], reading: Reading, listed: bool = False, depth: int = 0
+) -> list[Chat]:
+    """`listed` says that the items are one list of several, and so likely one conversation."""
+    if items and depth > MAX_DEPTH:
+        raise too_deep(items[0][0])
     filled = [(where, item) for where, item in items if item is not None and item != {}]
     reading.skipped["messages without text"] += len(items) - len(filled)
     if not any(isinstance(item, list | tuple | dict) for _, item in filled):
-        part = next(reading.parts)
-        return [Entry(where, text_of(item), part=part) for where, item in filled]
-    filled, settings = shapes.as_records(filled), reading.settings
-    sample = filled[: 1 if place.listed else 50]
-    if not shapes.are_dialogues(sample, settings) and any(
-        shapes.is_message(e, settings) for e in filled
-    ):
-        return _record_messages(filled, reading, place.listed)
-    inner = _Place(place.depth + 1, listed=True)
-    return [each for where, item in filled for each in _value_messages(where, item, reading, inner)]
-
-
-def _value_messages(where: str, value: Any, reading: Reading, place: _Place) -> list[Entry]:
-    if place.depth > MAX_DEPTH:
-        raise too_deep(where)
-    if isinstance(value, list | tuple):
-        reading.skipped["empty dialogues"] += not value
-        items = [(f"{where}, item {number}", item) for number, item in enumerate(value, 1)]
-        return list_messages(items, reading, place)
-    if not isinstance(value, dict):
-        raise UserError(f"{where}: a single value is not a dialogue. {SHAPES}")
-    value = layouts.with_turns(where, value, reading.settings)
-    if key := shapes.turns_key(value, reading.settings):
-        return _dialogue_messages(where, value, key, reading, place)
-    if shapes.is_message((where, value), reading.settings):  # Or one exchange.
-        return _record_messages([(where, value)], reading, listed=True)
-    if value and all(isinstance(item, list | dict) for item in value.values()) and not place.listed:
-        return _keyed_messages(where, value, reading, place)
-    if place.listed and value and not any(value.values()):
-        reading.skipped["empty dialogues"] += 1
-        return []
-    raise UserError(
-        f"{where}: no key holds turns or text. Found: {', '.join(list(value)[:30])}. {SHAPES} "
-        "For another name of the turns or the text, set own.text_column."
-    )
-
-
-def _keyed_messages(where: str, value: Record, reading: Reading, place: _Place) -> list[Entry]:
-    """Dialogues by their ids, messages by theirs, or the splits of a data set."""
-    items = [(f"{where}, key {key[:40]}", item) for key, item in value.items()]
-    if any(shapes.is_message(item, reading.settings) for item in items):
-        return list_messages(items, reading, place)
-    inner = _Place(place.depth + 1, listed=True)
-    return [
-        message
-        for key, (at, item) in zip(value, items, strict=True)
-        for message in _named(_value_messages(at, item, reading, inner), key)
-    ]
-
-
-def _dialogue_messages(
-    where: str, record: Record, key: str, reading: Reading, place: _Place
-) -> list[Entry]:
-    """A record that holds turns under `key`, and perhaps their speakers or a last reply beside."""
-    settings, header = reading.settings, tuple(record)
-    turns = unpacked(where, record[key])
-    if isinstance(turns, str):
-        messages = [Entry(where, text_of(turns), part=next(reading.parts))]
-    else:
-        one = place.listed and plain_name(key) not in MANY
-        turns = shapes.with_speakers(where, turns, record, settings)
-        if (one or plain_name(key) in EARLIER) and isinstance(turns, list):
-            turns = shapes.flat(where, turns)
-        # Exchanges under "turns" are one dialogue even if the file has no other.
-        alone = plain_name(key) not in (*MANY, "messages", "utterances") and shapes.are_records(
-            turns
-        )
-        inner = _Place(place.depth + 1, place.listed or alone)
-        messages = _value_messages(where, turns, reading, inner)
-    used = {key}
-    if not messages or messages[0].part == messages[-1].part:
-        used |= _add_ending(where, record, key, messages, reading)
-        about = scalars({name: value for name, value in record.items() if name not in used})
-        for message in messages:
-            message.about = about | (message.about or {})
-        if messages and "label" in about and messages[-1].replies:
-            for message in messages:
-                message.learn = False
-            messages[-1].replies[-1].columns |= about
-    reading.unread.update(
-        name
-        for name, value in record.items()
-        if name not in used and isinstance(value, str) and is_sentence(value) and name != "system"
-    )
-    names = candidates(header, "conversation", settings) + candidates(header, "id", settings)
-    ids = (record[header[at]] for at in names if header[at] != key)
-    return _named(messages, text_of(next((i for i in ids if not isinstance(i, list)), "")))
-
-
-def _add_ending(
-    where: str, record: Record, key: str, messages: list[Entry], reading: Reading
-) -> set[str]:
-    """Add the prompt and the reply that the record keeps apart, and give their keys."""
-    header = tuple(name for name, value in record.items() if name != key and value)
-    prompt, text, reply = (
-        next((header[at] for at in candidates(header, meaning, reading.settings)), "")
-        for meaning in ("prompt", "text", "reply")
-    )
-    ending, used = [], set()
-    earlier = plain_name(key) in EARLIER
-    if earlier and (prompt := prompt or text) and prompt != reply:
-        used = {prompt, "input"}  # An instruction may go on under "input".
-        said = (text_of(record.get(name)) for name in dict.fromkeys((prompt, "input")))
-        ending.append(Entry(where, "\n".join(filter(None, said))))
-    elif prompt and plain_name(key) == "chosen" and messages:
-        used = {prompt}
-        if plain_name(messages[0].speaker) in roles.ANSWERERS:
-            part = messages[0].part
-            messages.insert(0, Entry(where, text_of(record[prompt]), roles.USER, part))
-    last = messages[-1] if messages else None
-    # After a whole conversation, or beside a question, an answer is about the conversation.
-    answered = last and (last.replies or plain_name(last.speaker) in roles.ANSWERERS)
-    if reply and (earlier or plain_name(reply) == "chosen" or not (answered or prompt)):
-        used.add(reply)
-        ending += _reply_messages(where, unpacked(where, record[reply]), reading)
-    ending = _without_overlap([each.text for each in messages], ending)
-    if last:
-        last.replies += tuple(_in_turn([*messages, *last.replies], ending))
-    elif ending:
-        messages.append(Entry(where, "", part=next(reading.parts), replies=tuple(ending)))
-    return used
-
-
-def _reply_messages(where: str, value: Any, reading: Reading) -> list[Entry]:
-    if isinstance(value, dict) and isinstance(choices := value.get("choices"), list):  # An API's.
-        value = [each.get("message") for each in choices[:1] if isinstance(each, dict)]
-    items = [(where, each) for each in (value if isinstance(value, list) else [value])]
-    if items and all(shapes.is_message(item, reading.settings) for item in items):
-        return _record_messages(items, reading, listed=True)
-    return [Entry(where, text_of(each)) for _, each in items[:1] if isinstance(each, str)]
-
-
-def _without_overlap(texts: list[str], ending: list[Entry]) -> list[Entry]:
-    """Some data sets repeat the turns so far before the reply, or the reply among the turns."""
-    later = [each.text for each in ending]
-    shared = max(len(texts) - 1, 1)  # The last turn may be the reply that was rejected.
-    if len(later) >= len(texts) > 0 and later[:shared] == texts[:shared]:
-        return ending[len(texts) :]
-    return [] if len(later) == 1 and later == texts[-1:] else ending
-
-
-def _in_turn(spoken: list[Entry], ending: list[Entry]) -> Iterator[Entry]:
-    """Among named speakers, a message with no name is from whoever spoke before the last."""
-    names = [each.speaker for each in spoken if plain_name(each.speaker) != "system"] or [""]
-    for each in ending:
-        if names[-1] and not each.speaker:
-            each.speaker = next((n for n in reversed(names) if n != names[-1]), roles.ASSISTANT)
-        names.append(each.speaker)
-        yield each
-
-
-def _record_messages(items: list[Located], reading: Reading, listed: bool) -> list[Entry]:
-    """Records that are each a message or an exchange."""
+        reading.formats.add("lists of turns")
+        return [Chat([Entry(where, text_of(item)) for where, item in filled])]
+    values = datasets.as_messages([item for _, item in filled], single=False)
+    items = [(where, value) for (where, _), value in zip(filled, values, strict=True)]
+    several = listed or len(items) > 1
+    written = holds_dialogues(items[: 1 if listed else 50], reading)
+    chats, rows, dialogues, strays = [], [], [], []
     for where, item in items:
-        if not isinstance(item, dict) or shapes.holds_list(item):
-            raise UserError(f"{where}: not a message, though its neighbours are. {SHAPES}")
-    items = list(shapes.with_nested_replies(apps.plain_messages(items, reading.skipped)))
-    if not items:
-        return []
-    records = [{plain_name(str(key)): value for key, value in item.items()} for _, item in items]
-    header = tuple(dict.fromkeys(key for record in records for key in record))
-    check_width(items[0][0], len(header))
+        if isinstance(item, list | tuple):
+            chats += read_values(_numbered(where, item), reading, several or depth > 0, depth + 1)
+            continue
+        found = _converted(where, item, reading, written, several)
+        if found is NotImplemented:
+            strays.append((where, item))
+        elif isinstance(found, dict):
+            rows.append((where, found))
+        elif found is None:
+            reading.skipped["notices and steps in which nobody speaks"] += 1
+        else:
+            dialogues += [(where, each) for each in (found if isinstance(found, list) else [found])]
+    for where, item in strays:  # Among messages, one that has no text is a picture or a tool's.
+        if not isinstance(item, dict):
+            raise UserError(f"{where}: a single value is not a dialogue. {CONVERT}")
+        if not rows and any(item.values()):
+            raise UserError(
+                f"{where}: no key holds turns or text. Found: {', '.join(list(item)[:30])}. "
+                f"If one does, set own.text_column. {CONVERT}"
+            )
+        reading.skipped["messages without text"] += 1
+    dialogues = logs.whole_requests(dialogues)
+    if any(each.reply for _, each in dialogues):  # Among requests, a plain exchange is one too.
+        dialogues += [(where, datasets.dialogue(row, reading.settings)) for where, row in rows]
+        rows = []
+        if not any(each.turns or each.question for _, each in dialogues):
+            raise UserError(
+                f"{dialogues[0][0]}: there are replies, but not what they answer. Join a batch's "
+                "input and output into one file, or log each request beside its response."
+            )
+    for where, dialogue in dialogues:
+        chats += _dialogue_chats(where, dialogue, reading, several or dialogue.single, depth + 1)
+    return chats + _message_chats(rows, reading, listed) if rows else chats
+
+
+def holds_dialogues(sample: list[Located], reading: Reading) -> bool:
+    """Whether most of these records are more than plain rows."""
+    plain = 0
+    for where, item in sample:
+        with located(where):
+            found = isinstance(item, dict) and formats.recognise(item, reading.settings)
+        plain += not found or found.read is dict
+    return plain < len(sample) / 2
+
+
+def _converted(where: str, item: Any, reading: Reading, written: bool, several: bool) -> Any:
+    if not isinstance(item, dict):
+        return NotImplemented
+    try:
+        if taken := formats.recognise(item, reading.settings, written):
+            reading.formats.add(taken.name)
+            return taken.read(item)
+    except UserError as error:
+        raise UserError(f"{where}: {error}") from error
+    except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
+        raise UserError(f"{where}: the record lacks a part ({error!r:.80}). {CONVERT}") from error
+    if several or not all(isinstance(each, list | dict) for each in item.values()):
+        return NotImplemented
+    by_id = [{"id": k} | (v if isinstance(v, dict) else {"dialogues": v}) for k, v in item.items()]
+    return Dialogue(by_id, {}, single=False)
+
+
+def _numbered(where: str, values: Any) -> list[Located]:
+    return [(f"{where}, item {number}", item) for number, item in enumerate(values, 1)]
+
+
+def _dialogue_chats(
+    where: str, dialogue: Dialogue, reading: Reading, listed: bool, depth: int
+) -> list[Chat]:
+    turns = dialogue.turns
+    items = _numbered(where, turns) if isinstance(turns, list) else [(where, turns)]
+    chats = (turns and read_values(items, reading, listed, depth)) or [Chat([])]
+    if len(chats) != 1:
+        return chats
+    (chat,), columns = chats, scalars(dialogue.others)
+    chat.system, header = roles.take_system(columns) or chat.system, tuple(columns)
+    reading.unread.update(name for name in dialogue.others if is_sentence(columns.get(name, "")))
+    named = {
+        meaning: columns[names[0]]
+        for meaning in ("conversation", "id", "date", "time", "position")
+        if (names := candidates(header, meaning, reading.settings))
+    }
+    if columns or not chat.row.where:
+        named = {"conversation": chat.row.conversation, "id": chat.row.id} | named
+        chat.row = Entry(where, "", columns=columns | chat.row.columns, **named)
+    if dialogue.question or (chat.entries and dialogue.reply is not None):
+        reply = read_values([(where, each) for each in dialogue.reply or ()], reading, True, depth)
+        _add_ending(chat, dialogue.question, [each for one in reply for each in one.entries])
+    reading.skipped["records without a message"] += not chat.entries
+    return chats
+
+
+def _add_ending(chat: Chat, question: str, reply: list[Entry]) -> None:
+    """The question and the reply that a record keeps apart from its turns."""
+    ending = [Entry(chat.row.where, question)] * bool(question)
+    before = [each for entry in chat.entries for each in (entry, *entry.replies)] + ending
+    spoken = [each for each in before if each.text and each.speaker.lower() not in roles.BACKSTAGE]
+    names = [each.speaker for each in spoken if each.speaker]
+    if spoken and spoken[0].text in (each.text for each in reply[:-1]):  # It repeats the turns.
+        chat.entries = [each for each in before if each.speaker.lower() == "system"][:1]
+        chat.entries *= reply[0].speaker.lower() != "system"
+        ending, reply = reply[:-1], reply[-1:]
+    elif reply and before[-1].text and roles.is_answerer(before[-1]):
+        # After the whole conversation, a text is about it, or is its last turn again.
+        reply = [each for each in reply if each.speaker and each.text != before[-1].text]
+    for each in (*ending, *reply) if names or not chat.entries else ():
+        # A message with no name is from whoever spoke before the last.
+        other = roles.ASSISTANT if names else roles.USER
+        each.speaker = each.speaker or next((n for n in names[::-1] if n != names[-1]), other)
+        names.append(each.speaker)
+    if chat.row.columns.get("label", "").lower() in ("true", "false"):  # It is of the reply alone.
+        for each in before:
+            each.learn = False
+    for each in reply:
+        each.logged, each.columns = True, each.columns | chat.row.columns
+        each.learn = each.learn and roles.CONTEXT not in roles.marks(chat.row.columns)
+    chat.row.logged = True
+    if chat.entries:
+        chat.entries[-1].replies += (*ending, *reply)
+    else:
+        chat.entries = ending + reply
+
+
+def _message_chats(items: list[Located], reading: Reading, listed: bool) -> list[Chat]:
+    """Records that are each a message or an exchange."""
+    if any(_nested_replies(item) for _, item in items):
+        items = list(_with_parents(items))
+    first: dict[str, str] = {}
+    keys = Counter(key for _, item in items for key in item)
+    spelling = {key: first.setdefault(plain_name(key), key) for key in keys}
+    check_width(items[0][0], len(first))
     with located(items[0][0]):
-        columns = find_columns(header, reading.settings)
-    spoken = (columns.text, columns.reply)
-    keys = [TEXT_KEYS if at in spoken else NAME_KEYS for at in range(len(header))]
-    cells = [
-        (where, list(map(text_of, map(record.get, header), keys)))
-        for (where, _), record in zip(items, records, strict=True)
-    ]
-    messages = row_messages(items[0][0], header, cells, reading, listed)
-    said = {header[at] for at in (*spoken, columns.conversation) if at is not None}
-    for message, (_, item) in zip(messages, items, strict=True):
-        others = {key: value for key, value in item.items() if plain_name(str(key)) not in said}
-        (message, *message.replies)[-1].columns = scalars(others)
-    return messages
+        columns = find_columns(tuple(first.values()), reading.settings)
+    rows = []
+    for where, item in items:
+        cells = {}
+        for key, value in item.items():
+            if spelling[key] in (columns.text, columns.reply) or not isinstance(value, dict | list):
+                cells[spelling[key]] = text_of(value)
+            elif isinstance(value, dict):
+                cells |= {spelling[key]: text_of(value, NAME_KEYS)} | scalars(value, f"{key}.")
+        rows.append((where, cells))
+    nested = candidates(tuple(rows[0][1]), "conversation", reading.settings)
+    header = tuple(dict.fromkeys((*first.values(), *nested)))
+    return row_chats(items[0][0], header, rows, reading, listed)
 
 
-def _named(messages: list[Entry], name: str) -> list[Entry]:
-    """An id names the conversation only if it stands for a single one."""
-    if messages and messages[0].part == messages[-1].part:
-        for message in messages:
-            message.conversation = message.conversation or name
-    return messages
+def _with_parents(items: list[Located]) -> Iterator[Located]:
+    """Messages that hold their replies, as messages that point to their parent."""
+    waiting, number = [(where, item, "") for where, item in reversed(items)], 0
+    while waiting:
+        where, item, parent = waiting.pop()
+        links = {"id": f"m{(number := number + 1)}", "parent": parent}
+        yield where, links | {key: item[key] for key in item if plain_name(key) not in links}
+        waiting += [(where, reply, links["id"]) for reply in reversed(_nested_replies(item))]
+
+
+def _nested_replies(item: Record) -> list[Record]:
+    found = item.get("replies") or item.get("children")
+    return [each for each in found if isinstance(each, dict)] if isinstance(found, list) else []

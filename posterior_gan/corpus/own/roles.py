@@ -3,13 +3,10 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Literal
 
-from posterior_gan.corpus.own.table import Entry
+from posterior_gan.corpus.own.table import Chat, Entry, Role
 from posterior_gan.corpus.sheets import plain_name
 from posterior_gan.text.conversation import ASSISTANT, SYSTEM, USER, Columns
-
-Role = Literal["user", "assistant"] | None
 
 _CUSTOMERS = ("customer", "client", "visitor", "caller", "enduser")
 _STAFF = ("agent", "support", "operator")
@@ -24,16 +21,22 @@ _TOOLS = (
 BACKSTAGE = frozenset((*_TOOLS, *INSTRUCTIONS))
 KNOWN = BACKSTAGE.union(ASKERS, ANSWERERS)
 
+_SYSTEM_KEYS = (SYSTEM, "systemprompt", "systemmessage", "systeminstruction", "systeminstructions")
+_PROSE = re.compile(r" [a-z]|[.!]$|[^\0-\x7f]{3}")
 NOTE, CONTEXT = "private notes", "context"
-_YES, _NO = r"true|t|yes|y|1|1\.0", r"false|f|no|n|0|0\.0"
+_YES, _NO = r"true|t|yes|y|1", r"false|f|no|n|0"
 _IN = "|".join((*ASKERS, "contact", "lead", "inbound", "incoming", "in"))
-_OUT = "|".join((*ANSWERERS, "staff", "admin", "outbound", "outgoing", "out"))
+_OUT = "|".join((*ANSWERERS, "staff", "admin", "team", "outbound", "outgoing", "out"))
 _SIDE = r"(speaker|sender|author|user|participant|message)?(role|type)|direction|side"
 # A column's plain name, its value, and what they say of the message.
 _MARKS = (
     (r"(is)?(private|internal)(note|comment)?|isnote", _YES, NOTE),
     (r"(is)?public(comment)?", _NO, NOTE),
-    (rf"{_SIDE}|(part|comment)type|kind|speaker", r"(private|internal)?note|internal", NOTE),
+    (
+        rf"{_SIDE}|(part|comment)type|kind|speaker",
+        r"(private|internal)?note(and.+)?|internal",
+        NOTE,
+    ),
     (r"visibility", r"private|internal", NOTE),
     (r"(loss)?weight|learn|train|training", _NO, CONTEXT),
     (r"label", r"false", CONTEXT),
@@ -48,12 +51,12 @@ _MARKS = (
 
 def marks(columns: Columns) -> set[str]:
     """What columns such as `private`, `weight` and `is_agent` say of their message."""
-    return {
-        mark
-        for name, value in columns.items()
-        for values, mark in _marks_of(name)
-        if values.fullmatch(value if value[-2:] == ".0" else plain_name(value))
-    }
+    found = {CONTEXT} if "completion" in columns and columns.get("label") == "0" else set()
+    for name, value in columns.items():
+        for values, mark in _marks_of(name):
+            if values.fullmatch(plain_name(value.removesuffix(".0"))):
+                found.add(mark)
+    return found
 
 
 @lru_cache(maxsize=4096)
@@ -62,7 +65,24 @@ def _marks_of(name: str) -> list[tuple[re.Pattern[str], str]]:
     return [(re.compile(values), mark) for _, values, mark in fitting]
 
 
-def not_speaking(conversations: list[list[Entry]], responders: Sequence[str]) -> set[str]:
+def may_mark(name: str) -> bool:
+    return bool(_marks_of(name)) or plain_name(name) in _SYSTEM_KEYS
+
+
+def take_system(columns: dict[str, str]) -> str:
+    """Remove the system prompt from the columns. A plain `system` may also name a bot."""
+    for name, value in columns.items():
+        key = plain_name(name)
+        if key in _SYSTEM_KEYS and (key != SYSTEM or _PROSE.search(value)):
+            return columns.pop(name)
+    return ""
+
+
+def is_answerer(entry: Entry) -> bool:
+    return plain_name(entry.speaker) in ANSWERERS
+
+
+def not_speaking(chats: list[Chat], responders: Sequence[str]) -> set[str]:
     """The plain names of the roles whose messages are instructions, notices or tools' output.
 
     `system` and `developer` may be either. They are speakers where they are the ones who answer.
@@ -71,8 +91,8 @@ def not_speaking(conversations: list[list[Entry]], responders: Sequence[str]) ->
     without_them = 0  # Conversations that have two sides anyway.
     answering = dict.fromkeys(INSTRUCTIONS, 0)
     has_model = False
-    for messages in conversations:
-        names = [plain_name(each.speaker) for each in messages]
+    for chat in chats:
+        names = [plain_name(each.speaker) for each in chat.entries]
         others = set(names) - silent
         has_model = has_model or not others.isdisjoint(MODELS)
         without_them += len(others) > 1
@@ -86,22 +106,22 @@ def not_speaking(conversations: list[list[Entry]], responders: Sequence[str]) ->
     return silent - set(map(plain_name, responders))
 
 
-def assign_roles(conversations: list[list[Entry]], responders: Sequence[str]) -> None:
+def assign_roles(chats: list[Chat], responders: Sequence[str]) -> None:
     """The assistant is `own.responder`, or else the side that the file names, or leaves over."""
     wanted = {name.casefold() for name in responders}
-    for entry in (entry for each in conversations for entry in each):
-        if wanted:
-            entry.role = ASSISTANT if entry.speaker.casefold() in wanted else USER
-        else:
-            entry.role = entry.role or _named_role(entry.speaker)
-    any_assistant = any(entry.role == ASSISTANT for each in conversations for entry in each)
-    for entries in () if wanted else conversations:
-        named = {each.role for each in entries}
-        speakers = {plain_name(each.speaker) for each in entries}
-        alike = len(named) == 1 < len(speakers) and not speakers & KNOWN  # Agent 1 and Agent 2.
-        alone = any_assistant and len(speakers) == 1 and speakers != {""}
-        rest: Role = ASSISTANT if USER in named else USER if ASSISTANT in named or alone else None
-        for entry in entries:
+    for chat in chats:
+        for entry in chat.entries:
+            if wanted:
+                entry.role = ASSISTANT if entry.speaker.casefold() in wanted else USER
+            else:
+                entry.role = entry.role or _named_role(entry.speaker)
+        named = {each.role for each in chat.entries}
+        speakers = {plain_name(each.speaker) for each in chat.entries}
+        alike = (
+            not wanted and len(named) == 1 < len(speakers) and not speakers & KNOWN
+        )  # Agent 1, Agent 2.
+        rest: Role = ASSISTANT if USER in named else USER if ASSISTANT in named else None
+        for entry in chat.entries:
             entry.role = None if alike else entry.role or rest
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from itertools import pairwise
 
 from posterior_gan.common.errors import UserError
@@ -36,8 +37,8 @@ def is_tree(messages: list[Entry]) -> bool:
     return mostly_linked and any(link not in beside for link in links if link[1] in answered)
 
 
-def trees(messages: list[Entry]) -> list[list[list[Entry]]]:
-    """For each first message, every path from it to a message that nobody answered."""
+def paths(messages: list[Entry]) -> Iterator[list[Entry]]:
+    """Every path from a first message to a message that nobody answered."""
     by_id: dict[str, int] = {}
     for place, message in enumerate(messages):
         if message.id and by_id.setdefault(plain_id(message.id), place) != place:
@@ -50,32 +51,27 @@ def trees(messages: list[Entry]) -> list[list[list[Entry]]]:
         parent = by_id.get(plain_id(message.parent))
         children[None if parent == place else parent].append(place)
 
-    found, unreached, room = [], set(range(len(messages))), MAX_GROWTH * len(messages)
-    for root in children[None]:
-        paths: list[list[Entry]] = []
-        path: list[Entry] = []
-        waiting = [(root, 0)]
-        while waiting:
-            place, depth = waiting.pop()
-            path[depth:] = [messages[place]]
-            unreached.remove(place)
-            waiting += [(child, depth + 1) for child in reversed(children[place])]
-            if not children[place]:
-                paths.append(path.copy())
-                room -= len(path)
-            if room < 0:
-                raise UserError(
-                    f"{messages[root].where}: this thread's branches would repeat each message "
-                    f"over {MAX_GROWTH} times, the limit. Remove the parent column to read it as "
-                    "one chat."
-                )
-        found.append(paths)
+    unreached, room = set(range(len(messages))), MAX_GROWTH * len(messages)
+    path: list[Entry] = []
+    waiting = [(root, 0) for root in reversed(children[None])]
+    while waiting:
+        place, depth = waiting.pop()
+        path[depth:] = [messages[place]]
+        unreached.remove(place)
+        waiting += [(child, depth + 1) for child in reversed(children[place])]
+        if not children[place]:
+            room -= len(path)
+            yield path.copy()
+        if room < 0:
+            raise UserError(
+                f"{path[0].where}: this thread's branches would repeat each message over "
+                f"{MAX_GROWTH} times, the limit. Remove the parent column to read it as one chat."
+            )
     if unreached:
         raise UserError(
             f"{messages[min(unreached)].where}: its parents lead round in a circle. "
             "Leave the parent of a thread's first message empty."
         )
-    return found
 
 
 def plain_id(name: str) -> str:

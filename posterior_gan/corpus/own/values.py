@@ -1,6 +1,7 @@
 """Nested values from JSON, from Parquet and from a cell, and the text within one."""
 
 import ast
+import html
 import io
 import json
 import re
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from posterior_gan.common.errors import UserError
+from posterior_gan.corpus.own.table import Located, Record
 from posterior_gan.corpus.sheets import cell_text, check_width, plain_name
 from posterior_gan.corpus.text import check_size, read_bytes
 
@@ -18,6 +20,7 @@ MAX_DEPTH = 20
 # Where an object keeps its text, and where one that stands for a speaker or a chat keeps its name.
 TEXT_KEYS, NAME_KEYS = ("text", "content", "body", "parts", "value"), ("role", "name", "id")
 _NOT_SPOKEN = re.compile(r"tool|function|reasoning|thinking|thought|image|audio|video")
+_EXTRAS = ("annotations", "logprobs", "citations", "cache_control")  # Of a piece of text.
 _NOT_SPACE = re.compile(r"[^\s\ufeff]")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _LIST = re.compile(
@@ -31,8 +34,13 @@ _ITEM_END = re.compile(
 _DECODER = json.JSONDecoder(
     parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False
 )
-
-Located = tuple[str, Any]  # Where a value is, for messages, and the value.
+_NESTED = re.compile(
+    r"""[\[{][\s\[{]*["'].{0,2000}?\b(?:role|messages?|choices|content|question|answer|query|"""
+    r"""input|output|text|kwargs|body|prompt|response)["']:""",
+    re.DOTALL,
+)
+_BREAK = re.compile(r"<(?:br|/p|/div|/li|/h\d|/tr)\b[^<>]*>\s*", re.IGNORECASE)
+_TAG = re.compile(r"<(style|script)\b[^<]*</\1>|</?[a-z!][^<>]*>", re.IGNORECASE)
 
 
 def json_values(name: str, text: str) -> Iterator[Located]:
@@ -77,9 +85,30 @@ def is_written_list(value: Any) -> bool:
     return isinstance(value, str) and value.startswith(("[", "{")) and bool(_LIST.match(value))
 
 
-def unpacked(where: str, value: Any) -> Any:
+def is_nested(value: Any) -> bool:
+    """Whether a value is, or is the JSON of, messages or something that wraps them."""
+    if isinstance(value, str):
+        return bool(_NESTED.match(value))
+    if isinstance(value, list):
+        return bool(value) and isinstance(value[0], list | dict) and not are_parts(value)
+    return isinstance(value, dict) and bool(value)
+
+
+def are_parts(values: list[Any]) -> bool:
+    """The pieces of one message, such as text and an image."""
+    parts = (each for each in values if isinstance(each, dict) and len(each.keys() - _EXTRAS) < 3)
+    return any(str(each.get("type")).endswith("text") for each in parts)
+
+
+def is_spoken(part: Record) -> bool:
+    return part.get("thought") is not True and not _NOT_SPOKEN.search(str(part.get("type")).lower())
+
+
+def unpacked(value: Any) -> Any:
     """A list that was written into a string, by JSON, Python or NumPy, as a list."""
-    if not is_written_list(value):
+    if not (
+        isinstance(value, str) and (is_written_list(value) or value[:2] in ('{"', "{'", "{\n"))
+    ):
         return value
     try:
         return _DECODER.decode(value)
@@ -93,7 +122,7 @@ def unpacked(where: str, value: Any) -> Any:
         found = None
     if not isinstance(found, list | dict) or ... in found:
         raise UserError(
-            f"{where}: the list that starts {value[:30]!r} is cut short or malformed. "
+            f"the list that starts {value[:30]!r} is cut short or malformed. "
             "Save the data as JSON Lines or Parquet, which keep lists whole."
         )
     return found
@@ -107,25 +136,32 @@ def text_of(value: Any, keys: tuple[str, ...] = TEXT_KEYS, depth: int = 0) -> st
     if depth > MAX_DEPTH or isinstance(value, bytes) or value != value:  # NaN is an empty cell.
         return ""
     if isinstance(value, list | tuple):
-        return " ".join(filter(None, (text_of(part, keys, depth + 1) for part in value)))
+        return "\n".join(filter(None, (text_of(part, keys, depth + 1) for part in value)))
     if isinstance(value, dict):
         fields = {plain_name(str(key)): part for key, part in value.items() if part is not None}
-        kind = str(fields.get("type")).lower()
-        if fields.get("thought") is True or _NOT_SPOKEN.search(kind):
-            return ""
-        return text_of(next((fields[key] for key in keys if key in fields), None), keys, depth + 1)
+        inner = next((fields[key] for key in keys if key in fields), None)
+        return text_of(inner, keys, depth + 1) if is_spoken(fields) else ""
     return json.dumps(value) if isinstance(value, bool) else cell_text(value)
 
 
-def scalars(record: dict[str, Any], prefix: str = "") -> dict[str, str]:
+def scalars(record: Record, prefix: str = "") -> dict[str, str]:
     """The values that fill one cell, with names such as metadata.version for those within."""
     found = {}
     for key, value in record.items():
-        if isinstance(value, dict) and prefix.count(".") < 3:
-            found |= scalars(value, f"{prefix}{key}.")
-        elif not isinstance(value, list | dict) and (text := text_of(value)):
+        whole = not isinstance(value, list | dict) or str(key).startswith("system")
+        if whole and (text := text_of(value)):
             found[sys.intern(f"{prefix}{key}")] = sys.intern(text)
+        elif isinstance(value, dict) and prefix.count(".") < 3:
+            found |= scalars(value, f"{prefix}{key}.")
     return found
+
+
+def without(record: Record, *keys: str) -> Record:
+    return {key: value for key, value in record.items() if key not in keys}
+
+
+def without_html(text: str) -> str:
+    return html.unescape(_TAG.sub("", _BREAK.sub("\n", text))).strip()
 
 
 def too_deep(where: str) -> UserError:

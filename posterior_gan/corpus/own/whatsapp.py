@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from itertools import dropwhile
 
-from posterior_gan.corpus.own.apps import NOTICES
 from posterior_gan.corpus.own.table import Entry
 
 _DATE = r"\d{1,4}[./-] ?\d{1,2}[./-] ?\d{1,4}\.?,?\s"
@@ -50,5 +49,5 @@ def whatsapp_messages(name: str, lines: list[str], skipped: Counter[str]) -> lis
             speaker = said[1].strip("~ \u202f\u200e\u202a\u202c")
             messages.append(Entry(f"{name}, line {number}", text, speaker))
         else:
-            skipped[NOTICES] += 1
+            skipped["notices of a chat app"] += 1
     return messages
