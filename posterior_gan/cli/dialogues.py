@@ -43,7 +43,4 @@ def read_in_detail(
         dialogues = list(opensubtitles.read_opensubtitles([file], pause, 0, reading.skipped))
     else:
         dialogues = own.read_file(file, reading, pause)
-    if not dialogues:
-        dropped = "".join(f" Dropped {n} {what}." for what, n in (+reading.skipped).items())
-        raise UserError(f"{file or 'Standard input'} has no dialogue.{dropped}")
     return params, dialogues, reading

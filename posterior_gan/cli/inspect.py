@@ -7,6 +7,7 @@ import typer
 
 from posterior_gan.cli.dialogues import File, read_in_detail
 from posterior_gan.cli.streams import AsJson, show, show_json
+from posterior_gan.common.errors import UserError
 from posterior_gan.text.conversation import ASSISTANT, SYSTEM, USER, Conversation
 from posterior_gan.text.masking import MASKS
 
@@ -20,11 +21,17 @@ Responders = Annotated[
 
 def inspect(file: File = None, responder: Responders = None, as_json: AsJson = False) -> None:
     """Show how a file of dialogues is read, what training will see, and how many triples."""
+    from posterior_gan.corpus.own.formats import name_taken
+
     params, written, reading = read_in_detail(file, responder or ())
+    if not written:
+        dropped = "".join(f" Dropped {n} {what}." for what, n in (+reading.skipped).items())
+        raise UserError(f"{file or 'Standard input'} has no dialogue.{dropped}")
     seen = [each.masked() for each in written] if params.own.mask else written
     messages = [message for each in seen for message in each.messages]
     speakers = Counter(each.speaker for each in messages if each.speaker)
     found: dict[str, Any] = {
+        "format": name_taken(reading) or "OPUS XML",
         "encoding": reading.encoding,
         "turns": len(messages),
         "speakers": dict(speakers.most_common()),
@@ -84,12 +91,13 @@ def _show_reading(found: dict[str, Any], dialogues: list[Conversation], masked: 
         if dialogue.system:
             line("(system prompt) ", dialogue.system)
         for each in dialogue.messages[:8]:
-            speaker = each.speaker + " (not learnt)" * (not each.learn)
+            speaker = each.speaker + " (not learnt)" * (not each.learn and each.role != USER)
             line(f"{speaker}: " if speaker else "- ", each.content)
         if len(dialogue.messages) > 8:
             show(f"  and {len(dialogue.messages) - 8} more turns")
         show("")
     show(f"{len(dialogues)} dialogues, {found['turns']} turns")
+    show(f"Format: {found['format']}")
     if found["encoding"]:
         show(f"Encoding: {found['encoding']}. If letters look wrong, set own.encoding.")
     speakers = found["speakers"]
@@ -98,8 +106,13 @@ def _show_reading(found: dict[str, Any], dialogues: list[Conversation], masked: 
     assistants = {m.speaker for each in dialogues for m in each.messages if m.role == ASSISTANT}
     if assistants:
         show(f"Only these speakers' turns are learnt: {', '.join(sorted(assistants)[:20])}")
+    elif any(each.messages[0].role for each in dialogues):
+        show("Nothing is learnt, since the assistant never speaks. Check own.responder.")
     else:
         show("Everyone's turns are learnt. To learn one side alone, set own.responder.")
+    held = [e.columns for e in dialogues] + [m.columns for e in dialogues for m in e.messages]
+    if columns := list({name: None for each in held for name in each}):
+        show(f"Other columns: {', '.join(columns[:30])}")
     masks = " and ".join(f"{count} {name}" for name, count in found["masks"].items())
     show(f"Masked {masks}" if masked else "Nothing is masked, since own.mask is false")
 

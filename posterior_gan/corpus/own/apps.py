@@ -106,7 +106,8 @@ def is_chatwoot(record: Record) -> bool:
 
 def chatwoot(record: Record) -> Record | None:
     """Its agents have the sender type User. A template is an automatic greeting or survey."""
-    kind = _CHATWOOT.get(text_of(record["message_type"]), record["message_type"])
+    kind = text_of(record["message_type"])
+    kind = _CHATWOOT.get(kind, kind)
     said = without(record, "sender_type", "processed_message_content") | {"message_type": kind}
     speaker = {"incoming": "customer", "outgoing": "agent"}.get(kind)
     return {"speaker": speaker} | said if speaker else None

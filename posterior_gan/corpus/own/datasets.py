@@ -90,8 +90,10 @@ def answer(value: Any) -> list[Any]:
     if values.is_nested(value) or is_written_list(value):
         value = unpacked(value)
     if isinstance(value, list):
-        if values.are_parts(value) or all(isinstance(each, str) for each in value):
-            return [text_of(value if values.are_parts(value) else value[:1])]
+        if values.are_parts(value):
+            return [text_of(value)]
+        if all(isinstance(each, str) for each in value):  # Several answers to choose from.
+            return value[:1]
         return [message for each in value for message in answer(each)]
     if not isinstance(value, dict) or is_message(value):
         return [value] if value else []

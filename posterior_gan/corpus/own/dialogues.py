@@ -1,11 +1,11 @@
 """From a file's messages to its conversations, in the same way whatever the format."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import groupby, pairwise, takewhile
+from itertools import pairwise, takewhile
+from unicodedata import normalize
 
 from posterior_gan.common.errors import UserError
 from posterior_gan.corpus.own import histories, labels, roles, threads
@@ -26,6 +26,10 @@ _UNSEEN = re.compile(
 _HTML = re.compile(r"<(p|div|html|body|span)[\s>]", re.IGNORECASE)
 
 
+class OneSided(UserError):
+    """No message of the file answers another."""
+
+
 def to_conversations(chats: list[Chat], reading: Reading, file: str | None) -> list[Conversation]:
     chats = [each for chat in chats for each in _separated(chat, reading)]
     put_in_order([each.entries for each in chats if not each.group], reading.settings)
@@ -38,7 +42,11 @@ def to_conversations(chats: list[Chat], reading: Reading, file: str | None) -> l
     chats = [each for each in chats if not each.row.where or each.group]
     chats += histories.merged(rows, reading)
     roles.assign_roles(chats, reading.settings.responders)
-    spellings: dict[str, str] = {}
+    first: dict[str, str] = {}  # A name keeps its first spelling in the file.
+    spellings = {
+        name: first.setdefault(" ".join(normalize("NFKC", name).casefold().split()), name)
+        for name in {each.speaker: None for chat in chats for each in chat.entries}
+    }
     return [
         Conversation(
             _joined(each.entries, spellings),
@@ -56,7 +64,7 @@ def _separated(chat: Chat, reading: Reading) -> Iterator[Chat]:
     """By conversation and by branch, keeping once a message that was exported twice."""
     found, seen = defaultdict(list), set()
     for entry in chat.entries:
-        key = unicodedata.normalize("NFKC", entry.conversation)
+        key = normalize("NFKC", entry.conversation)
         copy = entry.id and (key, entry.id, entry.speaker, entry.text, entry.time, entry.position)
         if copy and copy in seen:
             reading.skipped["repeated messages"] += 1
@@ -66,9 +74,12 @@ def _separated(chat: Chat, reading: Reading) -> Iterator[Chat]:
     for entries in found.values():
         if reading.settings.conversation_column == ABSENT or not threads.is_tree(entries):
             for run in _cut_at_restarts(entries):
-                yield Chat(
-                    run, replace(chat.row) if len(found) > 1 else chat.row, chat.system, chat.group
+                row = (
+                    chat.row
+                    if len(run) == len(chat.entries) or not chat.row.where
+                    else replace(chat.row)
                 )
+                yield Chat(run, row, chat.system, chat.group)
             continue
         for path in threads.paths(entries):
             row = replace(chat.row, id=chat.row.id or path[0].id)
@@ -142,19 +153,19 @@ def _keep_speech(chats: list[Chat], reading: Reading) -> None:
 
 
 def _joined(entries: list[Entry], spellings: dict[str, str]) -> list[Message]:
-    """A speaker's messages in a row are one turn. A name keeps its first spelling in the file."""
-    for entry in entries:
-        key = " ".join(unicodedata.normalize("NFKC", entry.speaker).casefold().split())
-        entry.speaker = spellings.setdefault(key, entry.speaker)
-    messages = []
-    for _, run in groupby(entries, lambda each: (each.speaker or id(each), each.role, each.learn)):
-        first, *rest = run
-        text, columns = first.text, first.columns
-        if rest:
-            text = "\n".join(each.text for each in (first, *rest))
-            columns = {k: v for each in (*rest[::-1], first) for k, v in each.columns.items()}
-        messages.append(Message(text, first.role, first.speaker, first.learn, columns))
-    return messages
+    """A speaker's messages in a row are one turn."""
+    runs: list[list[Entry]] = []
+    last = None
+    for each in entries:
+        each.speaker = spellings[each.speaker]
+        if not each.speaker or (each.speaker, each.role, each.learn) != last:
+            runs.append([])
+        runs[-1].append(each)
+        last = each.speaker, each.role, each.learn
+    for first, *rest in (run for run in runs if len(run) > 1):
+        first.text = "\n".join(each.text for each in (first, *rest))
+        first.columns = {k: v for each in (*rest, first) for k, v in each.columns.items()}
+    return [Message(e.text, e.role, e.speaker, e.learn, e.columns) for e, *_ in runs]
 
 
 def check_turns(name: object, found: list[Conversation]) -> None:
@@ -167,7 +178,7 @@ def check_turns(name: object, found: list[Conversation]) -> None:
             'before the text, as in "Agent: Hello" or ["Agent", "Hello"], or name the columns.'
         )
     if len(found) > 1 and all(len(e.messages) == 1 and not e.messages[0].speaker for e in found):
-        raise UserError(
+        raise OneSided(
             f"{name}: every dialogue has only one message. Write a turn a line, with a blank line "
             "between dialogues and nowhere else. For a table, check own.conversation_column, and "
             "for captions raise opensubtitles.pause."

@@ -24,7 +24,8 @@ class Format(NamedTuple):
 
 def recognise(record: Record, settings: Own, written: bool = True) -> Format | None:
     """With `written`, a string may hold a list or a transcript."""
-    for each in _with_keys(tuple(record), settings, written):
+    flat = not written and {list, dict}.isdisjoint(map(type, record.values()))
+    for each in _with_keys(tuple(record), settings, written, flat):
         if each.fits(record):
             return each
     return None
@@ -37,13 +38,14 @@ def name_taken(reading: Reading) -> str | None:
 
 
 @lru_cache(maxsize=1024)
-def _with_keys(header: tuple[str, ...], settings: Own, written: bool) -> list[Format]:
-    names = "\n".join(map(plain_name, header))
-    return [
-        each
-        for each in _formats(settings, written)
-        if all(re.search(f"(?m)^({key})$", names) for key in each.keys.split())
-    ]
+def _with_keys(header: tuple[str, ...], settings: Own, written: bool, flat: bool) -> list[Format]:
+    names, found = "\n".join(map(plain_name, header)), []
+    for each in _formats(settings, written):
+        if each.keys and all(re.search(f"(?m)^({key})$", names) for key in each.keys.split()):
+            found.append(each)
+        elif not each.keys and (not flat or each.fits(dict.fromkeys(header))):
+            found.append(each._replace(fits=bool) if flat else each)  # Its keys settle it.
+    return found
 
 
 def _formats(settings: Own, written: bool) -> tuple[Format, ...]:

@@ -2,7 +2,6 @@
 
 import datetime
 import re
-from functools import lru_cache
 
 import dateutil.parser
 
@@ -35,23 +34,25 @@ def sort_keys(values: list[str], day_first: bool) -> list[float]:
     # 1.234 is a fraction only beside numbers that cannot be thousands, such as 1.5.
     if all(value.isdecimal() or _GROUPED_NUMBER.fullmatch(value) for value in values):
         return [int(re.sub(r"\D", "", value[:100])) for value in values]
-    keys, zones = [], set()
+    keys: dict[str, float] = {}
+    zones, numbers = set(), bool(NUMBER.fullmatch(values[0]))
     for place, value in enumerate(values):
+        if value in keys:  # dateutil is slow, and times to the minute repeat.
+            continue
         try:
-            keys.append(_key(value, day_first))
+            keys[value] = _key(value, day_first)
         except (ValueError, OverflowError) as error:
             found = f"{value[:40]!r} is not a number, date or time" if value else "it has no time"
             raise BadValue(place, f"{found}, so it cannot be put in order. Correct it.") from error
-        if bool(NUMBER.fullmatch(value)) != bool(NUMBER.fullmatch(values[0])):
+        if bool(NUMBER.fullmatch(value)) != numbers:
             raise BadValue(place, "the column mixes numbers and dates. Use one of the two.")
         zones.update(_ZONE.findall(value))
         if len(zones) > 1 and not zones <= _ZONES.keys():
             names = " and ".join(sorted(zones))
             raise BadValue(place, f"the times are in {names}. Write offsets, such as +02:00.")
-    return keys
+    return [keys[value] for value in values]
 
 
-@lru_cache(maxsize=2**16)  # dateutil is slow, and times to the minute repeat.
 def _key(value: str, day_first: bool) -> float:
     if NUMBER.fullmatch(value):
         return float(value.replace(",", "."))

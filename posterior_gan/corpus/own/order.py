@@ -15,7 +15,7 @@ from posterior_gan.corpus.own.moments import (
     BadValue,
     sort_keys,
 )
-from posterior_gan.corpus.own.roles import BACKSTAGE
+from posterior_gan.corpus.own.roles import is_turn
 from posterior_gan.corpus.own.table import Entry
 from posterior_gan.params.schema import Own
 
@@ -34,23 +34,19 @@ def put_in_order(conversations: list[list[Entry]], settings: Own) -> None:
     places, keyed = [], []
     for each in conversations if settings.order_column != ABSENT else ():
         if any(m.date or m.time or m.position or m.id for m in each):
-            said = list(filter(_has_a_place, each))
-            keyed.append((each, [m for m in each if not _has_a_place(m)]))
+            # What gives no turn need not have a time.
+            said = [m for m in each if m.date or m.time or m.position or is_turn(m)]
+            keyed.append(each)
             places.append(list(range(len(messages), len(messages) + len(said))))
             messages += said
     try:
         ordered = _ordered(messages, places, settings)
     except BadValue as error:
         raise UserError(f"{messages[error.place].where}: {error} {_REMEDY}") from error
-    for (each, untimed), new, old in zip(keyed, ordered, places, strict=True):
+    for each, new, old in zip(keyed, ordered, places, strict=True):
         if new != old:
-            each[:] = untimed + [messages[at] for at in new]
-
-
-def _has_a_place(entry: Entry) -> bool:
-    """What gives no turn need not have a time."""
-    spoken = (entry.text or entry.replies) and entry.speaker.lower() not in BACKSTAGE
-    return bool(entry.date or entry.time or entry.position or spoken)
+            timed = {id(messages[at]) for at in old}
+            each[:] = [m for m in each if id(m) not in timed] + [messages[at] for at in new]
 
 
 def _ordered(messages: list[Entry], places: Places, settings: Own) -> Places:

@@ -1,7 +1,8 @@
 """Walk nested values, from JSON, Parquet or cells, and read each record by its format."""
 
-from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from posterior_gan.common.errors import UserError, located
@@ -29,6 +30,9 @@ def read_values(
     if not any(isinstance(item, list | tuple | dict) for _, item in filled):
         reading.formats.add("lists of turns")
         return [Chat([Entry(where, text_of(item)) for where, item in filled])]
+    if not reading.settings.speaker_column and all(_is_plain(item) for _, item in filled):
+        reading.formats.add(formats.MESSAGES)  # The commonest list needs no look at its columns.
+        return [Chat([Entry(at, text_of(item["content"]), item["role"]) for at, item in filled])]
     values = datasets.as_messages([item for _, item in filled], single=False)
     items = [(where, value) for (where, _), value in zip(filled, values, strict=True)]
     several = listed or len(items) > 1
@@ -68,6 +72,11 @@ def read_values(
     for where, dialogue in dialogues:
         chats += _dialogue_chats(where, dialogue, reading, several or dialogue.single, depth + 1)
     return chats + _message_chats(rows, reading, listed) if rows else chats
+
+
+def _is_plain(item: Any) -> bool:
+    pair = isinstance(item, dict) and len(item) == 2 and "content" in item
+    return pair and item.get("role") in ("user", "assistant", "system")
 
 
 def holds_dialogues(sample: list[Located], reading: Reading) -> bool:
@@ -112,14 +121,11 @@ def _dialogue_chats(
     (chat,), columns = chats, scalars(dialogue.others)
     chat.system, header = roles.take_system(columns) or chat.system, tuple(columns)
     reading.unread.update(name for name in dialogue.others if is_sentence(columns.get(name, "")))
-    named = {
-        meaning: columns[names[0]]
-        for meaning in ("conversation", "id", "date", "time", "position")
-        if (names := candidates(header, meaning, reading.settings))
-    }
     if columns or not chat.row.where:
-        named = {"conversation": chat.row.conversation, "id": chat.row.id} | named
-        chat.row = Entry(where, "", columns=columns | chat.row.columns, **named)
+        chat.row = replace(chat.row, where=where, columns=columns | chat.row.columns)
+        for meaning in ("conversation", "id", "date", "time", "position"):
+            for name in candidates(header, meaning, reading.settings)[:1]:
+                setattr(chat.row, meaning, columns[name])
     if dialogue.question or (chat.entries and dialogue.reply is not None):
         reply = read_values([(where, each) for each in dialogue.reply or ()], reading, True, depth)
         _add_ending(chat, dialogue.question, [each for one in reply for each in one.entries])
@@ -131,7 +137,7 @@ def _add_ending(chat: Chat, question: str, reply: list[Entry]) -> None:
     """The question and the reply that a record keeps apart from its turns."""
     ending = [Entry(chat.row.where, question)] * bool(question)
     before = [each for entry in chat.entries for each in (entry, *entry.replies)] + ending
-    spoken = [each for each in before if each.text and each.speaker.lower() not in roles.BACKSTAGE]
+    spoken = [each for each in before if each.text and roles.is_turn(each)]
     names = [each.speaker for each in spoken if each.speaker]
     if spoken and spoken[0].text in (each.text for each in reply[:-1]):  # It repeats the turns.
         chat.entries = [each for each in before if each.speaker.lower() == "system"][:1]
@@ -163,16 +169,16 @@ def _message_chats(items: list[Located], reading: Reading, listed: bool) -> list
     if any(_nested_replies(item) for _, item in items):
         items = list(_with_parents(items))
     first: dict[str, str] = {}
-    keys = Counter(key for _, item in items for key in item)
+    keys = dict.fromkeys(chain.from_iterable(item for _, item in items))
     spelling = {key: first.setdefault(plain_name(key), key) for key in keys}
     check_width(items[0][0], len(first))
     with located(items[0][0]):
         columns = find_columns(tuple(first.values()), reading.settings)
-    rows = []
+    rows, spoken = [], (columns.text, columns.reply)
     for where, item in items:
         cells = {}
         for key, value in item.items():
-            if spelling[key] in (columns.text, columns.reply) or not isinstance(value, dict | list):
+            if not isinstance(value, (dict, list)) or spelling[key] in spoken:
                 cells[spelling[key]] = text_of(value)
             elif isinstance(value, dict):
                 cells |= {spelling[key]: text_of(value, NAME_KEYS)} | scalars(value, f"{key}.")

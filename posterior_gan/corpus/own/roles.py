@@ -78,6 +78,10 @@ def take_system(columns: dict[str, str]) -> str:
     return ""
 
 
+def is_turn(entry: Entry) -> bool:
+    return bool(entry.text or entry.replies) and plain_name(entry.speaker) not in BACKSTAGE
+
+
 def is_answerer(entry: Entry) -> bool:
     return plain_name(entry.speaker) in ANSWERERS
 

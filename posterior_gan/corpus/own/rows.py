@@ -4,7 +4,7 @@ import re
 import sys
 from collections import Counter
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, repeat
 
 from posterior_gan.common.errors import UserError, located
 from posterior_gan.corpus.own import roles
@@ -46,29 +46,31 @@ def row_chats(
     threaded, entries, apart = bool(_THREADED.search(plain_name(at.parent))), [], []
     keys = at.text, at.speaker, at.conversation, at.date, at.time, at.position, at.id, at.parent
     taken = {*keys[:3], at.reply, extra}
+    marked = any(map(roles.may_mark, set().union(*(cells for _, cells in rows)) - {at.speaker}))
+    marked = marked or _is_understood(rows, at.speaker)
     for where, cells in rows:
-        marks = roles.marks(cells)
+        marks = roles.marks(cells) if marked else ()
         if roles.NOTE in marks:
             reading.skipped[roles.NOTE] += 1
             continue
-        entry = last = Entry(where, *[cells.get(key, "") for key in keys], threaded=threaded)
+        columns = {k: sys.intern(v) for k, v in cells.items() if v and k not in taken}
+        entry = Entry(where, *map(cells.get, keys, repeat("")), columns=columns, threaded=threaded)
         if at.reply:
             entry.text, entry.speaker = f"{entry.text}\n{cells.get(extra, '')}".strip(), USER
-            last = Entry(where, cells.get(at.reply, ""), ASSISTANT)
-            entry.replies = (last,)
-        else:
+            entry.replies = (Entry(where, cells.get(at.reply, ""), ASSISTANT, columns=columns),)
+            entry.columns, entry.replies[0].learn = {}, roles.CONTEXT not in marks
+        elif marks:
             entry.role = ASSISTANT if ASSISTANT in marks else USER if USER in marks else None
-        last.learn = roles.CONTEXT not in marks
-        last.columns = {k: sys.intern(v) for k, v in cells.items() if v and k not in taken}
+            entry.learn = roles.CONTEXT not in marks
         # With nothing to tie them together, each exchange is a dialogue.
         if at.reply and not (listed or entry.conversation or entry.position):
             entry.conversation = entry.id
             apart.append(Chat([entry]))
             continue
-        for meaning in ("conversation", "speaker"):
-            missing = getattr(at, meaning) and not getattr(entry, meaning) and entry.text
-            if missing and plain_name(entry.speaker) not in roles.BACKSTAGE:
-                raise UserError(f"{where}: the message has no {meaning}. Fill it in.")
+        unnamed = at.speaker and not entry.speaker
+        if (unnamed or (at.conversation and not entry.conversation)) and roles.is_turn(entry):
+            missing = "speaker" if unnamed else "conversation"
+            raise UserError(f"{where}: the message has no {missing}. Fill it in.")
         entries.append(entry)
     return [Chat(entries), *apart] if entries else apart
 

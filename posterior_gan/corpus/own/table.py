@@ -1,7 +1,7 @@
 """What every format is turned into, before it is grouped, ordered and checked."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal
 
 from posterior_gan.corpus import text
@@ -25,6 +25,7 @@ class Entry:
     position: str = ""  # A turn's number.
     id: str = ""
     parent: str = ""  # The id of the message that it answers.
+    _: KW_ONLY
     columns: dict[str, str] = field(default_factory=dict)
     threaded: bool = False  # Whether having no parent surely makes it the start of a thread.
     replies: tuple["Entry", ...] = ()  # In the same row, so they follow it in any order of rows.
@@ -33,12 +34,15 @@ class Entry:
     logged: bool = False  # The reply to a request, and not part of the history that was sent.
 
 
+_NO_ROW = Entry("", "")
+
+
 @dataclass(slots=True)
 class Chat:
     """The messages of one list, block or sheet. A conversation never spans two."""
 
     entries: list[Entry]
-    row: Entry = field(default_factory=lambda: Entry("", ""))  # The record that holds them, if any.
+    row: Entry = field(default_factory=lambda: _NO_ROW)  # The record that holds them, if any.
     system: str = ""
     group: str | None = None
 
