@@ -39,7 +39,7 @@ def log_probs(
         list(range(layout.shape[1] % rows or rows, layout.shape[1], rows)), dim=1
     )
     # Only the last part keeps its activations, so that memory does not grow with the batch.
-    if layout.shape[2] > 2 * at_once:  # Even one row's are too many: keep each layer's input.
+    if layout.shape[2] > at_once:  # Even one row's are too many: keep each layer's input.
         with _recomputing_layers(model):
             found = torch.cat([_masked_states(model, part) for part in (*first, last)])
     else:
