@@ -76,7 +76,7 @@ def test_the_csv_of_score_is_a_file_of_labels(cli, score, column, value, marks):
 def test_files_name_turns_by_id_or_place_and_the_later_counts(score):
     ids = [row["turn_id"] for row in score(write_chats("a.csv", THREE))]
     write_csv("1.csv", [(ids[0], "right"), (ids[2], "right")], ("turn_id", "mark"))
-    write_csv("2.csv", [("c1", 2, 0), ("gone", 2, 0)], ("Conversation", "Turn", "Label"))
+    write_csv("2.csv", [("c1", 2.0, 0), ("gone", 2, 0)], ("Conversation", "Turn", "Label"))
     rows = score("a.csv", "--labels", "1.csv", "--labels", "2.csv")
     assert [row["mark"] for row in rows] == ["right", "", "wrong"]
 

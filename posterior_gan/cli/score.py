@@ -13,6 +13,7 @@ import typer
 from posterior_gan.cli.dialogues import read_dialogues
 from posterior_gan.cli.streams import AsJson, printable, show, show_json, show_json_list
 from posterior_gan.common import paths
+from posterior_gan.common.errors import UserError
 
 if TYPE_CHECKING:
     from posterior_gan.review.rates import Rates
@@ -115,20 +116,20 @@ def score(
 
 
 def _read(files: Sequence[Path]) -> list["Conversation"]:
-    from posterior_gan.corpus.own.dialogues import OneSided
     from posterior_gan.review import say_dropped
 
     dialogues = []
     for file in dict.fromkeys(files):
         try:
             _, found, skipped = read_dialogues(file)
-        except OneSided as error:  # With a file a ticket, some tickets have no answer.
-            if len(files) == 1:
-                raise
-            _say(f"Skipping {error}")
-            continue
+        except UserError as error:
+            raise UserError(printable(str(error))) from error
         say_dropped(skipped)
+        if not found:
+            _say(f"{file} has no dialogue")
         dialogues += found
+    if not dialogues:
+        raise UserError("There is no dialogue to score.")
     return dialogues
 
 

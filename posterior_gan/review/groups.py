@@ -81,7 +81,7 @@ def _days(values: set[str], column: str, day_first: bool | None) -> dict[str, tu
         days = {value: _day(value, column) for value in values}
     except (ValueError, OverflowError):
         return {}
-    return {value: ((False, day), day) for value, day in days.items()}
+    return {value: (_natural(day), day) for value, day in days.items()}
 
 
 def _day(value: str, column: str) -> str:

@@ -97,18 +97,24 @@ def _matched(
                 f"{sheet.name}: the log and `score` number turns differently. Add turn_id."
             )
         names = {"turnid": turn.id, "conversation": turn.dialogue.id, "dialogue": turn.number}
-        ids[tuple(str(names.get(name, turn.place + 1)) for name in key)].append(turn.id)
-    cells, labelled = [], [(line, row) for line, row in rows if row.get(label)]
-    for line, row in labelled:
-        found = ids.get(tuple(row.get(name, "").removeprefix("'") for name in key), [])
+        ids[tuple(_plain_key(names.get(name, turn.place + 1)) for name in key)].append(turn.id)
+    cells, absent = [], []
+    for line, row in ((line, row) for line, row in rows if row.get(label)):
+        found = ids.get(tuple(_plain_key(row.get(name, "")) for name in key), [])
+        absent += [line] * (not found)
         if len(found) > 1:
             raise UserError(f"{sheet.place(line)} fits several turns of the log. Add turn_id.")
         cells += [(each, row[label], sheet.place(line)) for each in found]
     if not cells:
         raise UserError(f"{sheet.name} labels none of the turns that are scored. Is it this log's?")
-    if len(cells) < len(labelled):
-        say(f"{sheet.name}: {len(labelled) - len(cells):,} labels are of turns that are not here.")
+    if absent:
+        say(f"{len(absent):,} label(s) fit no turn that is scored, first {sheet.place(absent[0])}.")
     return cells
+
+
+def _plain_key(value: object) -> str:
+    """Less what spreadsheets add: an apostrophe before a formula, and .0 after a whole number."""
+    return re.sub(r"^'|(?<=\d)\.0+$", "", str(value))
 
 
 def _marks(name: str, cells: list[Cell], source: str) -> Marks:
@@ -123,7 +129,8 @@ def _marks(name: str, cells: list[Cell], source: str) -> Marks:
     }
     if "-1" in words.values():  # Then 0 lies between the thumbs.
         meaning |= {"1": True, "0": None}
-    marks, read = {}, Counter[str]()
+    marks: Marks = {}
+    read = defaultdict(set)
     for turn, value, where in cells:
         if words[value] not in meaning:
             raise UserError(
@@ -132,10 +139,12 @@ def _marks(name: str, cells: list[Cell], source: str) -> Marks:
             )
         if (right := meaning[words[value]]) is not None:
             marks[turn] = right
-            read[f"{words[value]} as {MARKS[right]}"] += 1
+            read[right].add(words[value])
     if not marks:
         raise UserError(f"--labels: {source} labels none of the turns that are scored.")
-    say(f"From {source}, read {', '.join(f'{how} ({n:,})' for how, n in sorted(read.items()))}.")
+    counts = Counter(marks.values())
+    kinds = (f"{counts[each]:,} {MARKS[each]} ({', '.join(sorted(read[each]))})" for each in read)
+    say(f"Labels in {source}: {' and '.join(kinds)}.")
     return marks
 
 
