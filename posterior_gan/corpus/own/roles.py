@@ -27,7 +27,7 @@ NOTE, CONTEXT = "private notes", "context"
 _YES, _NO = r"true|t|yes|y|1", r"false|f|no|n|0"
 _IN = "|".join((*ASKERS, "contact", "lead", "inbound", "incoming", "in"))
 _OUT = "|".join((*ANSWERERS, "staff", "admin", "team", "outbound", "outgoing", "out"))
-_SIDE = r"(speaker|sender|author|user|participant|message)?(role|type)|direction|side"
+_SIDE = r"(speaker|sender|author|user|participant|message)?(role|type|class)|direction|side"
 # A column's plain name, its value, and what they say of the message.
 _MARKS = (
     (r"(is)?(private|internal)(note|comment)?|isnote", _YES, NOTE),
