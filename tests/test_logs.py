@@ -2,6 +2,8 @@
 
 import json
 from collections import Counter
+from contextlib import suppress
+from random import Random
 
 import pandas as pd
 import pytest
@@ -97,6 +99,12 @@ LOGS = {
             "request": {"system": [{"type": "text", "text": KIND}], "messages": chat(t[:-1])},
             "response": {"role": "assistant", "content": [{"type": "text", "text": t[-1]}]},
         }
+    ],
+    "requests and replies: bodies": lambda s, t: [
+        {"request_body": {"messages": chat(t[:-1], True)}, "response_body": choices(t[-1])}
+    ],
+    "requests and replies: JSON in each cell": lambda s, t: [
+        {"input": json.dumps(chat(t[:-1], True)), "output": json.dumps(t[-1])}
     ],
     "requests and replies: arguments": lambda s, t: [
         {"input": {"args": [], "kwargs": {"messages": chat(t[:-1], True)}}, "output": t[-1]}
@@ -228,7 +236,7 @@ class TestRequests:
             "messages": chat(KETTLE[:3]),
             "response": {"error": "Busy"},
         }
-        tool = failed | {"response": choices(None)}
+        tool = failed | {"response": {"role": "assistant", "tool_calls": [{"id": "1"}]}}
         rows = [request([A, B], session), failed, tool, *[request(KETTLE, session)] * 2]
         assert [each.turns for each in self.read(tmp_path, rows)] == [KETTLE]
 
@@ -295,6 +303,23 @@ def test_unpaired_rows_teach_the_good_turns_alone_and_keep_their_futures(tmp_pat
     assert (found.system, found.turns, learnt([found])) == (KIND, LONG, sorted([B, LONG[7]]))
     table = as_csv("prompt,completion,label", [(A, B, 1), (C, D, 0), (*FERRY[:2], False)])
     assert learnt(read_dialogues(tmp_path / "a.csv", table)) == [B]
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.csv"])
+@pytest.mark.parametrize(
+    "row",
+    [
+        lambda who, text: {"type": who, "user": "u7", "content": text},
+        lambda who, text: {"event": f"{who}_message", "text": text},
+        lambda who, text: {"message": {"type": who, "data": {"content": text}}},
+        lambda who, text: {"message": {"role": who, "content": text}},
+    ],
+)
+def test_the_speaker_may_be_a_type_or_an_event(tmp_path, row, name):
+    spoken = [("system", KIND), ("human", A), ("tool", "42"), ("ai", B)]
+    rows = [{"session_id": "s"} | row(*each) for each in spoken]
+    (found,) = read_dialogues(tmp_path / name, (as_cells if name == "a.csv" else as_lines)(rows))
+    assert (found.system, found.turns, learnt([found])) == (KIND, [A, B], [B])
 
 
 def intercom(kind, text, part="comment"):
@@ -366,6 +391,26 @@ def test_markup_goes_only_from_a_file_whose_messages_all_have_it(tmp_path):
 def test_refusals(tmp_path, records, message):
     with pytest.raises(UserError, match=message):
         read_turns(tmp_path / "a.jsonl", as_lines(records))
+
+
+def damaged(value, random):
+    """With one value, at any depth, put wrong."""
+    if not (value and isinstance(value, list | dict)) or random.random() < 0.2:
+        return random.choice([None, "", "text", "[{'role':", 3, True, [], [[]], [1], {}, {"a": {}}])
+    key = random.choice(range(len(value)) if isinstance(value, list) else list(value))
+    value = value.copy()
+    value[key] = damaged(value[key], random)
+    return value
+
+
+@pytest.mark.parametrize("name", [*LOGS, *DESKS])
+def test_a_damaged_record_is_read_or_refused_but_never_crashes(tmp_path, name):
+    records = [DESKS[name]] if name in DESKS else LOGS[name]("s", [A, B]) + LOGS[name]("s", KETTLE)
+    random = Random(0)
+    for _ in range(40):
+        with suppress(UserError):
+            found = read_turns(tmp_path / "a.json", json.dumps(damaged(records, random)))
+            assert all(turn and isinstance(turn, str) for each in found for turn in each)
 
 
 def test_the_lines_that_a_refusal_shows_can_be_read(tmp_path):

@@ -28,6 +28,8 @@ def roles(conversation):
         ("who", ["usr"], ["system"]),
         ("is_agent", [0], [1]),
         ("author,is_agent", ["Wren", "FALSE"], ["Otto", "TRUE"]),
+        ("who,is_agent", ["customer", 0], ["bot", 0]),
+        ("who,user_type", ["user", "customer"], ["bot", "customer"]),
         ("author,inbound", ["Wren", True], ["Otto", False]),
         ("author,direction", ["Wren", "inbound"], ["Otto", "outbound"]),
         ("speaker,role", ["Wren", "end-user"], ["Otto", "admin"]),

@@ -6,12 +6,14 @@ import re
 import ftfy
 
 from posterior_gan.corpus.own import roles
+from posterior_gan.corpus.own.datasets import is_message
 from posterior_gan.corpus.own.table import Dialogue, Record
-from posterior_gan.corpus.own.values import text_of, without, without_html
+from posterior_gan.corpus.own.values import is_nested, text_of, unpacked, without, without_html
+from posterior_gan.corpus.sheets import plain_name
 
 _SLACK_SPEECH = (None, "bot_message", "me_message", "thread_broadcast", "file_share")
 _SLACK_LINK = re.compile(r"<(?:mailto:|!)?([^<>|\s]+)(?:\|([^<>]*))?>")
-_SPEAKERS = ("role", "speaker", "author", "sender", "from", "user")
+_SPEAKERS = ("role", "speaker", "author", "sender", "from")
 _CHATWOOT = {"0": "incoming", "1": "outgoing", "2": "activity", "3": "template"}
 
 
@@ -99,16 +101,15 @@ def intercom_part(record: Record) -> Record:
     return record | {"body": without_html(text_of(record["body"]))}
 
 
-def is_chatwoot(record: Record) -> bool:
-    kind = text_of(record.get("message_type"))
-    return kind in _CHATWOOT.values() or (kind in _CHATWOOT and "private" in record)
+def chatwoot_kind(record: Record) -> str:
+    kind = text_of(record.get("message_type")).removesuffix(".0")
+    return kind if kind in _CHATWOOT.values() else _CHATWOOT.get(kind, "") * ("private" in record)
 
 
 def chatwoot(record: Record) -> Record | None:
     """Its agents have the sender type User. A template is an automatic greeting or survey."""
-    kind = text_of(record["message_type"])
-    kind = _CHATWOOT.get(kind, kind)
-    said = without(record, "sender_type", "processed_message_content") | {"message_type": kind}
+    said = without(record, "sender_type", "processed_message_content")
+    said["message_type"] = kind = chatwoot_kind(record)
     speaker = {"incoming": "customer", "outgoing": "agent"}.get(kind)
     return {"speaker": speaker} | said if speaker else None
 
@@ -135,5 +136,17 @@ def langchain(record: Record) -> Record:
 
 
 def _type(record: Record) -> str:
-    name = record["id"][-1] if "lc" in record else record.get("type")
-    return str(name).lower().removesuffix("chunk").removesuffix("message")
+    name = record["id"][-1] if "lc" in record else record.get("type") or record.get("event")
+    return plain_name(str(name)).removesuffix("chunk").removesuffix("message")
+
+
+def is_stored(record: Record) -> bool:
+    message = record.get("message")
+    inner = unpacked(message) if is_nested(message) else None
+    return isinstance(inner, dict) and is_message(inner)
+
+
+def stored(record: Record) -> Record:
+    """A row of a database, with a whole message in one column."""
+    inner = unpacked(record["message"])
+    return without(record, "message") | (langchain(inner) if is_langchain(inner) else inner)

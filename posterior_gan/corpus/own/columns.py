@@ -52,7 +52,8 @@ _USUAL = {
     ),
     "reply": (
         r"chosen(response)?",
-        rf"({_ANSWERER})?(reply|response|answer|output|completion)s?(text)?|({_ANSWERER})({_SAID})",
+        rf"({_ANSWERER})?(reply|response|answer|output|completion)s?(text|body|messages)?"
+        rf"|({_ANSWERER})({_SAID})",
         r"targets?(text)?|a|(gold|ideal|preferred|expected)(response|answer|output)?|groundtruth",
     ),
 }

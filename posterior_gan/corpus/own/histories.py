@@ -17,9 +17,7 @@ def merged(rows: list[Chat], reading: Reading) -> list[Chat]:
     named = [each.row.conversation for each in rows if each.row.conversation]
     sessions = len(set(named)) < len(named)  # A proxy may make up a session for each request.
     for each in rows:
-        each.group = (
-            f"session {each.row.conversation}" if sessions and each.row.conversation else ""
-        )
+        each.group = _session(each) if sessions else None
     keys = {id(each): _prefixes(each) for each in rows}
     starts = {key for each in keys.values() for key in each[:-1]}
     if not any(each.row.logged for each in rows):  # Each row is whole, or ends with its reply.
@@ -30,7 +28,8 @@ def merged(rows: list[Chat], reading: Reading) -> list[Chat]:
             each.entries[-1].columns = each.entries[-1].columns | each.row.columns
     forgetful = all(_history(each) < 2 for each in rows)
     unique = {(each.row.id or id(each), keys[id(each)][-1]): each for each in rows}.values()
-    chats = list(unique) if forgetful else _longest(list(unique), keys)
+    reading.skipped["repeated requests"] += len(rows) - len(unique)
+    chats = list(unique) if forgetful else _longest(list(unique), keys, reading.skipped)
     chats = _stitched(_in_order(chats, reading), forgetful)
     logged = {key for each in chats for key, entry in _exchanges(each) if entry.logged}
     shared = Counter(key for each in chats for key in keys[id(each)])
@@ -38,8 +37,13 @@ def merged(rows: list[Chat], reading: Reading) -> list[Chat]:
         for key, entry in _exchanges(each):  # A branch has the turns before it as context.
             entry.learn = entry.learn and (entry.logged or key not in logged)
         opening = next((key for key in keys[id(each)] if shared[key] <= _COMMON), 0)
-        each.group = each.group or (f"branches {opening}" if shared[opening] > 1 else None)
+        if not each.group:  # A session may also go on in another day's file.
+            each.group = f"branches {opening}" if shared[opening] > 1 else _session(each)
     return chats
+
+
+def _session(chat: Chat) -> str | None:
+    return f"session {chat.row.conversation}" if chat.row.conversation else None
 
 
 def _follow_responses(rows: list[Chat]) -> None:
@@ -70,7 +74,7 @@ def _exchanges(chat: Chat) -> list[tuple[object, Entry]]:
     return [((chat.group, a.text, b.text), b) for a, b in pairwise(chat.entries)]
 
 
-def _longest(rows: list[Chat], keys: dict[int, list[int]]) -> list[Chat]:
+def _longest(rows: list[Chat], keys: dict[int, list[int]], skipped: Counter[str]) -> list[Chat]:
     """The rows that no other goes on from, with the replies of the rest put in their places."""
     ending = Counter(keys[id(each)][-1] for each in rows if each.entries[-1].logged)
     through: dict[int, list[Chat]] = defaultdict(list)
@@ -86,6 +90,7 @@ def _longest(rows: list[Chat], keys: dict[int, list[int]]) -> list[Chat]:
             start = _history(row)
             through[last][placed[last]].entries[start : len(row.entries)] = row.entries[start:]
         elif retry and through[last]:
+            skipped["repeated requests"] += 1
             continue
         else:
             kept.add(id(row))

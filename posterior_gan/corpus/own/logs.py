@@ -1,7 +1,9 @@
 """Logs of the requests to a model: proxies, tracing tools, OpenAI's records and OpenTelemetry."""
 
+import json
 import re
 from collections import defaultdict
+from contextlib import suppress
 from typing import Any
 
 from posterior_gan.common.errors import UserError
@@ -11,7 +13,7 @@ from posterior_gan.corpus.own.values import is_nested, text_of, unpacked, withou
 from posterior_gan.corpus.sheets import plain_name
 from posterior_gan.params.schema import Own
 
-SENT = "(proxyserver)?request(body)?|input(s|items)?"
+SENT = "(proxyserver)?request(body)?|input(s|items)?|(request|input)messages"
 _WRAPPER = f"{SENT}|body|kwargs|args"
 _OTHER_STEP = re.compile(r"tool|retriever|embedding|parser|prompt|event|guardrail|evaluator")
 _NUMBERED = re.compile(r"gen_ai\.(prompt|completion)\.(\d+)\.(role|content)")
@@ -31,6 +33,10 @@ def langsmith(run: Record, settings: Own) -> Dialogue | None:
 def request(record: Record, settings: Own) -> Dialogue | None:
     if _OTHER_STEP.fullmatch(text_of(record.get("run_type") or record.get("type")).lower()):
         return None
+    output = record.get("output")
+    if isinstance(record.get("input"), str) and isinstance(output, str) and output[:1] == '"':
+        with suppress(ValueError):  # Langfuse writes even a plain text into its cell as JSON.
+            record = record | {"output": json.loads(output)}
     while key := _wrapper(record, _WRAPPER):
         outer = {name: value for name, value in record.items() if name != key and value}
         record = _opened(unpacked(record[key])) | outer
@@ -135,7 +141,8 @@ def whole_requests(parts: list[Located]) -> list[Located]:
         if first is not part:
             if first.turns and part.turns and "custom_id" in part.others:
                 raise UserError(f"{where}: another request has this custom_id. Read each apart.")
-            first.turns = first.turns + part.turns if first.turns != part.turns else first.turns
+            if part.turns and part.turns != first.turns:
+                first.turns = [*first.turns, *part.turns]
             first.question, first.reply = first.question or part.question, first.reply or part.reply
             first.others |= {key: value for key, value in part.others.items() if value}
     return list(found.values())

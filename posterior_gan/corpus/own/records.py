@@ -54,7 +54,7 @@ def read_values(
     for where, item in strays:  # Among messages, one that has no text is a picture or a tool's.
         if not isinstance(item, dict):
             raise UserError(f"{where}: a single value is not a dialogue. {CONVERT}")
-        if not rows and any(item.values()):
+        if not rows and "role" not in item and any(item.values()):
             raise UserError(
                 f"{where}: no key holds turns or text. Found: {', '.join(list(item)[:30])}. "
                 f"If one does, set own.text_column. {CONVERT}"

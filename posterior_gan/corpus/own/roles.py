@@ -118,7 +118,7 @@ def assign_roles(chats: list[Chat], responders: Sequence[str]) -> None:
             if wanted:
                 entry.role = ASSISTANT if entry.speaker.casefold() in wanted else USER
             else:
-                entry.role = entry.role or _named_role(entry.speaker)
+                entry.role = _named_role(entry.speaker) or entry.role
         named = {each.role for each in chat.entries}
         speakers = {plain_name(each.speaker) for each in chat.entries}
         alike = (
