@@ -394,12 +394,14 @@ def test_refusals(tmp_path, records, message):
 
 
 def damaged(value, random):
-    """With one value, at any depth, put wrong."""
+    """With one value, at any depth, wrong or missing."""
     if not (value and isinstance(value, list | dict)) or random.random() < 0.2:
         return random.choice([None, "", "text", "[{'role':", 3, True, [], [[]], [1], {}, {"a": {}}])
     key = random.choice(range(len(value)) if isinstance(value, list) else list(value))
     value = value.copy()
     value[key] = damaged(value[key], random)
+    if random.random() < 0.1:
+        del value[key]
     return value
 
 

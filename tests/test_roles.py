@@ -125,6 +125,7 @@ def test_other_columns_keep_their_names(tmp_path):
     messages = chat([A, B])
     messages[1]["feedback"] = {"rating": -1}
     record = {"metadata": {"botVersion": 2}, "tags": ["a"], "messages": messages}
+    record["answer"] = "They talk of a kettle."
     (found,) = read_dialogues(tmp_path / "a.json", json.dumps(record))
     assert found.columns == {"metadata.botVersion": "2"}
     assert found.messages[1].columns["feedback.rating"] == "-1"

@@ -103,7 +103,8 @@ def intercom_part(record: Record) -> Record:
 
 def chatwoot_kind(record: Record) -> str:
     kind = text_of(record.get("message_type")).removesuffix(".0")
-    return kind if kind in _CHATWOOT.values() else _CHATWOOT.get(kind, "") * ("private" in record)
+    kind = _CHATWOOT.get(kind, kind) if "private" in record else kind
+    return kind if kind in _CHATWOOT.values() else ""
 
 
 def chatwoot(record: Record) -> Record | None:

@@ -125,7 +125,7 @@ def as_messages(turns: list[Any], single: bool) -> list[Any]:
     """Turns that come as pairs, as {"customer": "Hello"}, or in runs of one speaker."""
     if all(isinstance(each, dict) and len(each) == 1 for each in turns):
         pairs = [pair for each in turns for pair in each.items()]
-        spoken = len({plain_name(name) for name, _ in pairs}) > 1 and _are_spoken(pairs, False)
+        spoken = len({str(name).casefold() for name, _ in pairs}) > 1 and _are_spoken(pairs, False)
         return [{"speaker": name, "text": text} for name, text in pairs] if spoken else turns
     if not all(isinstance(each, list | tuple) for each in turns):
         return turns
@@ -142,6 +142,14 @@ def _are_spoken(pairs: list[Any], single: bool) -> bool:
     if any(len(each) != 2 or isinstance(each[0], list | dict) for each in pairs):
         return False
     return labels.are_speakers([text_of(name) for name, _ in pairs], single)
+
+
+def by_id(record: Record) -> Dialogue | None:
+    """Dialogues by their ids, messages by theirs, or the splits of a data set."""
+    if not all(isinstance(each, list | dict) for each in record.values()):
+        return None
+    rows = [{"id": k} | (v if isinstance(v, dict) else {"dialogues": v}) for k, v in record.items()]
+    return Dialogue(rows, {}, single=False)
 
 
 def is_column_frame(record: Record) -> bool:

@@ -48,7 +48,7 @@ def text_tables(
     name: str, text: str, pause: float, reading: Reading, suffix: str = "", surely: bool = True
 ) -> Tables | None:
     start = [line.strip() for line in lines(text[: 2**16])[:50] if line.strip()][:5]
-    start *= suffix not in (*_DELIMITED, *_JSON, *_CAPTIONS)
+    start = [] if suffix in (*_DELIMITED, *_JSON, *_CAPTIONS) else start
     if suffix in _JSON or (start and _STARTS_AS_JSON.match(text)):
         return [records.read_values(list(values.json_values(name, text)), reading)]
     if suffix in _CAPTIONS or any(map(captions.TIMING.match, start)):

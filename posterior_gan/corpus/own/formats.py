@@ -51,13 +51,14 @@ def _with_keys(header: tuple[str, ...], settings: Own, written: bool, flat: bool
 def _formats(settings: Own, written: bool) -> tuple[Format, ...]:
     dialogue = partial(datasets.dialogue, settings=settings)
     request = partial(logs.request, settings=settings)
+    batch = partial(logs.batch, settings=settings)
     has_turns = partial(datasets.turns_key, settings=settings, written=written)
     has_reply = partial(datasets.has_reply, settings=settings, written=written)
     return (
         Format("OpenTelemetry", "resource(spans|logs)", logs.otlp),
         Format("OpenTelemetry", "(attributes)?genai.+", logs.span),
         Format("OpenTelemetry", "attributes|eventname", logs.span, logs.is_span),
-        Format("OpenAI batch", "customid body|response", partial(logs.batch, settings=settings)),
+        Format("OpenAI batch", "customid body|response", batch, logs.is_batch),
         Format("LangSmith", "runtype inputs", partial(logs.langsmith, settings=settings)),
         Format("OpenAI Responses", "object output", request, _is("object", "response")),
         Format("requests and replies", logs.SENT, request, logs.is_request),

@@ -20,12 +20,12 @@ def merged(rows: list[Chat], reading: Reading) -> list[Chat]:
         each.group = _session(each) if sessions else None
     keys = {id(each): _prefixes(each) for each in rows}
     starts = {key for each in keys.values() for key in each[:-1]}
-    if not any(each.row.logged for each in rows):  # Each row is whole, or ends with its reply.
-        if 5 * sum(each[-1] in starts for each in keys.values()) < len(rows):
-            return [replace(each, group=None) for each in rows]
-        for each in rows:
-            each.entries[-1].logged, each.row.logged = True, True
-            each.entries[-1].columns = each.entries[-1].columns | each.row.columns
+    whole = not any(each.row.logged for each in rows)  # No row keeps its reply apart.
+    if whole and 5 * sum(each[-1] in starts for each in keys.values()) < len(rows):
+        return [replace(each, group=None) for each in rows]  # Few go on from another: no log.
+    for each in (each for each in rows if not each.row.logged):
+        last, each.row.logged = each.entries[-1], True
+        last.logged, last.columns = whole, last.columns | each.row.columns
     forgetful = all(_history(each) < 2 for each in rows)
     unique = {(each.row.id or id(each), keys[id(each)][-1]): each for each in rows}.values()
     reading.skipped["repeated requests"] += len(rows) - len(unique)
@@ -33,12 +33,14 @@ def merged(rows: list[Chat], reading: Reading) -> list[Chat]:
     chats = _stitched(_in_order(chats, reading), forgetful)
     logged = {key for each in chats for key, entry in _exchanges(each) if entry.logged}
     shared = Counter(key for each in chats for key in keys[id(each)])
+    names: dict[int, str] = {}
     for each in chats:
         for key, entry in _exchanges(each):  # A branch has the turns before it as context.
             entry.learn = entry.learn and (entry.logged or key not in logged)
         opening = next((key for key in keys[id(each)] if shared[key] <= _COMMON), 0)
-        if not each.group:  # A session may also go on in another day's file.
-            each.group = f"branches {opening}" if shared[opening] > 1 else _session(each)
+        if not each.group and shared[opening] > 1:
+            each.group = names.setdefault(opening, each.row.where)
+        each.group = each.group or _session(each)  # It may go on in another day's file.
     return chats
 
 
@@ -103,7 +105,7 @@ def _longest(rows: list[Chat], keys: dict[int, list[int]], skipped: Counter[str]
 def _in_order(chats: list[Chat], reading: Reading) -> list[Chat]:
     by_row, sessions = {id(each.row): each for each in chats}, defaultdict(list)
     for each in chats:
-        each.row.position *= bool(each.group)
+        each.row.position = each.row.position if each.group else ""
         sessions[each.group].append(each.row)
     timed = (rows for rows in sessions.values() if len({bool(row.time) for row in rows}) == 1)
     put_in_order([rows for rows in timed if len(rows) > 1], reading.settings)

@@ -65,6 +65,10 @@ def _opened(sent: Any) -> Record:
     return sent
 
 
+def is_batch(record: Record) -> bool:
+    return any(is_nested(record.get(key)) for key in ("body", "response", "error"))
+
+
 def batch(record: Record, settings: Own) -> Dialogue | None:
     """A line of the input file, of the output file, or both."""
     if found := request(without(record, "id", "method", "url"), settings):
@@ -145,4 +149,9 @@ def whole_requests(parts: list[Located]) -> list[Located]:
                 first.turns = [*first.turns, *part.turns]
             first.question, first.reply = first.question or part.question, first.reply or part.reply
             first.others |= {key: value for key, value in part.others.items() if value}
+    if any(each.reply for _, each in parts) and not any(e.turns or e.question for _, e in parts):
+        raise UserError(
+            f"{parts[0][0]}: there are replies, but not what they answer. Join a batch's input "
+            "and output into one file, or log each request beside its response."
+        )
     return list(found.values())

@@ -17,6 +17,8 @@ CONVERT = """Convert the file to JSON Lines, with each conversation like this:
 {"id": "1", "messages": [
   {"role": "user", "content": "Is it open?"},
   {"role": "assistant", "content": "Until five."}]}"""
+# A format's functions take its layout for granted, and raise one of these if it is another.
+_DAMAGE = (UserError, AttributeError, LookupError, TypeError, ValueError, RecursionError)
 
 
 def read_values(
@@ -37,39 +39,38 @@ def read_values(
     items = [(where, value) for (where, _), value in zip(filled, values, strict=True)]
     several = listed or len(items) > 1
     written = holds_dialogues(items[: 1 if listed else 50], reading)
-    chats, rows, dialogues, strays = [], [], [], []
+    chats, rows, dialogues, unknown = [], [], [], []
     for where, item in items:
         if isinstance(item, list | tuple):
             chats += read_values(_numbered(where, item), reading, several or depth > 0, depth + 1)
             continue
-        found = _converted(where, item, reading, written, several)
-        if found is NotImplemented:
-            strays.append((where, item))
-        elif isinstance(found, dict):
-            rows.append((where, found))
-        elif found is None:
-            reading.skipped["notices and steps in which nobody speaks"] += 1
-        else:
-            dialogues += [(where, each) for each in (found if isinstance(found, list) else [found])]
-    for where, item in strays:  # Among messages, one that has no text is a picture or a tool's.
         if not isinstance(item, dict):
             raise UserError(f"{where}: a single value is not a dialogue. {CONVERT}")
-        if not rows and "role" not in item and any(item.values()):
-            raise UserError(
-                f"{where}: no key holds turns or text. Found: {', '.join(list(item)[:30])}. "
-                f"If one does, set own.text_column. {CONVERT}"
-            )
-        reading.skipped["messages without text"] += 1
-    dialogues = logs.whole_requests(dialogues)
+        try:
+            taken = formats.recognise(item, reading.settings, written)
+            found = taken.read(item) if taken else None if several else datasets.by_id(item)
+        except _DAMAGE as error:
+            raise _damaged(where, error) from error
+        reading.formats.add(taken.name if taken else "records by id")
+        if isinstance(found, dict):
+            rows.append((where, found))
+        elif found is not None:
+            dialogues += [(where, each) for each in (found if isinstance(found, list) else [found])]
+        elif taken or "role" in item or not any(item.values()):
+            reading.skipped["notices and steps in which nobody speaks"] += 1
+        else:
+            unknown.append((where, list(item)))
+    if unknown and not rows:  # Among messages, one that has no text is a picture or a tool's.
+        where, keys = unknown[0]
+        raise UserError(
+            f"{where}: no key holds turns or text. Found: {', '.join(keys[:30])}. "
+            f"If one does, set own.text_column. {CONVERT}"
+        )
+    reading.skipped["messages without text"] += len(unknown)
     if any(each.reply for _, each in dialogues):  # Among requests, a plain exchange is one too.
         dialogues += [(where, datasets.dialogue(row, reading.settings)) for where, row in rows]
         rows = []
-        if not any(each.turns or each.question for _, each in dialogues):
-            raise UserError(
-                f"{dialogues[0][0]}: there are replies, but not what they answer. Join a batch's "
-                "input and output into one file, or log each request beside its response."
-            )
-    for where, dialogue in dialogues:
+    for where, dialogue in logs.whole_requests(dialogues):
         chats += _dialogue_chats(where, dialogue, reading, several or dialogue.single, depth + 1)
     return chats + _message_chats(rows, reading, listed) if rows else chats
 
@@ -83,27 +84,17 @@ def holds_dialogues(sample: list[Located], reading: Reading) -> bool:
     """Whether most of these records are more than plain rows."""
     plain = 0
     for where, item in sample:
-        with located(where):
+        try:
             found = isinstance(item, dict) and formats.recognise(item, reading.settings)
+        except _DAMAGE as error:
+            raise _damaged(where, error) from error
         plain += not found or found.read is dict
     return plain < len(sample) / 2
 
 
-def _converted(where: str, item: Any, reading: Reading, written: bool, several: bool) -> Any:
-    if not isinstance(item, dict):
-        return NotImplemented
-    try:
-        if taken := formats.recognise(item, reading.settings, written):
-            reading.formats.add(taken.name)
-            return taken.read(item)
-    except UserError as error:
-        raise UserError(f"{where}: {error}") from error
-    except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
-        raise UserError(f"{where}: the record lacks a part ({error!r:.80}). {CONVERT}") from error
-    if several or not all(isinstance(each, list | dict) for each in item.values()):
-        return NotImplemented
-    by_id = [{"id": k} | (v if isinstance(v, dict) else {"dialogues": v}) for k, v in item.items()]
-    return Dialogue(by_id, {}, single=False)
+def _damaged(where: str, error: Exception) -> UserError:
+    lacking = f"the record lacks a part ({error!r:.80}). {CONVERT}"
+    return UserError(f"{where}: {error if isinstance(error, UserError) else lacking}")
 
 
 def _numbered(where: str, values: Any) -> list[Located]:
@@ -140,8 +131,8 @@ def _add_ending(chat: Chat, question: str, reply: list[Entry]) -> None:
     spoken = [each for each in before if each.text and roles.is_turn(each)]
     names = [each.speaker for each in spoken if each.speaker]
     if spoken and spoken[0].text in (each.text for each in reply[:-1]):  # It repeats the turns.
-        chat.entries = [each for each in before if each.speaker.lower() == "system"][:1]
-        chat.entries *= reply[0].speaker.lower() != "system"
+        lacks_system = roles.is_turn(reply[0]) and not roles.is_turn(before[0])
+        chat.entries = before[:1] if lacks_system else []
         ending, reply = reply[:-1], reply[-1:]
     elif reply and before[-1].text and roles.is_answerer(before[-1]):
         # After the whole conversation, a text is about it, or is its last turn again.
@@ -157,7 +148,7 @@ def _add_ending(chat: Chat, question: str, reply: list[Entry]) -> None:
     for each in reply:
         each.logged, each.columns = True, each.columns | chat.row.columns
         each.learn = each.learn and roles.CONTEXT not in roles.marks(chat.row.columns)
-    chat.row.logged = True
+    chat.row.logged = bool(reply)
     if chat.entries:
         chat.entries[-1].replies += (*ending, *reply)
     else:
