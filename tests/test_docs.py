@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import yaml
 from imports import ROOT
-from projects import set_params, shell
+from projects import set_params, shell, summary
 
 
 def blocks(page, language):
@@ -27,6 +27,25 @@ def test_the_example_reward_trains_a_generator(project):
     curves = pd.read_csv("metrics/curves/adversarial/terse.csv")
     first, *_, last = curves["value"][curves["measure"] == "reward_length"]
     assert last > first / 2
+
+
+def test_the_example_metric_decides_a_verdict_and_needs_no_pipeline(project, cli):
+    (example,) = (block for block in blocks("extending.md", "python") if "(Metric)" in block)
+    Path("posterior_gan/evaluation/metrics/short.py").write_text(example)
+    Path("said").write_text("Yes.\nOne two three four five six.\n")
+    set_params(project, {"run": ["posterior_gan"], "evaluate.headline": ["short", "length"]})
+    # In a process that imports the project's own code, as DVC's do.
+    Path("run.py").write_text(
+        "import runpy, sys\n"
+        "for stage, *sys.argv[1:] in ['references'], ['evaluate', 'posterior_gan'], ['report']:\n"
+        "    runpy.run_module(f'stages.{stage}', run_name='__main__')\n"
+        "sys.argv[1:] = ['evaluate', 'said', 'said', '--json']\n"
+        "from posterior_gan.cli import main; main()"
+    )
+    assert '"short": 0.5' in shell(project, "python run.py")
+    assert summary(project)["human"]["short"] == 1
+    # This process has no such metric, as an installed command would not.
+    assert "posterior_gan has the best short" in cli("results").out
 
 
 def test_the_python_example_prints_replies(project, capsys):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -9,6 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
+import yaml
 from projects import SECRET, environment, make_project, set_params, shell, stages_run, summary
 from tiny_lm import save_tiny_lm
 
@@ -71,6 +73,22 @@ def test_dvc_sees_a_local_base_model_change(repo, tmp_path):
     (base / "model.safetensors").rename(base / "model-1.safetensors")
     assert stages_run(shell(repo, "dvc repro settings")) == {"settings"}
     assert (base / "model-1.safetensors").read_bytes() == b"other"
+
+
+def test_the_manuals_sweep_runs_as_written(repo):
+    def blocks(page, language):
+        text = (repo / "docs" / page).read_text(encoding="utf-8")
+        return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+    reward, metric = blocks("extending.md", "python")
+    (repo / "posterior_gan/adversarial/rewards/length.py").write_text(reward)
+    (repo / "posterior_gan/evaluation/metrics/short.py").write_text(metric)
+    terse = yaml.safe_load(blocks("extending.md", "yaml")[0])["terse"]
+    set_params(repo, {"systems.terse": terse, "run": ["terse"], "evaluate.headline": ["short"]})
+    (commands,) = (block for block in blocks("experiments.md", "sh") if "--plot" in block)
+    output = shell(repo, " && ".join(commands.splitlines()))
+    assert re.search(r"short.*\n.*\n\| terse@words=3 .*\n\| terse@words=12 ", output)
+    assert (repo / "words.png").is_file()
 
 
 def test_an_experiment_needs_nothing_of_the_committed_run(repo):
