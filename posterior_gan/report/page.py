@@ -98,11 +98,11 @@ def _replies(results: Results, metrics: list[Measure], colour: dict[str, str]) -
     own = [each for each in metrics if each.name in tables["human"]]
     if not any(each.name == "length" for each in own):
         own.append(results.run.measures["length"])
-    replies = [
-        table[["response_text", *(each.name for each in own)]].round(3).astype(object)
-        for table in tables.values()
-    ]
-    said = [each.where(each.notna(), None).to_numpy().tolist() for each in replies]
+    said = []
+    for table in tables.values():
+        scores = table[[each.name for each in own]].astype(float).round(3)
+        cells = table[["response_text"]].join(scores).astype(object)
+        said.append(cells.where(cells.notna(), None).to_numpy().tolist())
     texts: dict[str, int] = {}  # Neighbouring items share their turns, and each is kept once.
 
     def ids(turns: list[str]) -> list[int]:

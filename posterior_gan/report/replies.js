@@ -65,8 +65,8 @@ browse(listed, {
     ["shuffled", () => 0],
     ["fewest words in common", overlap],
     ...metrics.flatMap(([name], at) => [
-      [`${name}: the first is highest above`, gap(at, 1)],
-      [`${name}: the second is highest above`, gap(at, -1)],
+      [`${name}: first most above second`, gap(at, 1)],
+      [`${name}: second most above first`, gap(at, -1)],
     ]),
   ],
 });
