@@ -1,9 +1,8 @@
-"""Check the systems, and lay out two inputs of training that dvc.yaml cannot name by itself."""
+"""Lay out two inputs of training that dvc.yaml cannot name by itself."""
 
 import os
 import shutil
 
-from posterior_gan.adversarial.systems import check_systems
 from posterior_gan.common import paths
 from posterior_gan.common.files import write_json
 from posterior_gan.common.hub import fetch_model
@@ -18,7 +17,6 @@ def inputs(params: Params, item: str) -> Inputs:
 
 def main(job: Job) -> None:
     params, model = job.params, job.params.chosen.model
-    check_systems(params)
     # DVC fails on a missing key, and most systems have none under the preset.
     own = {name: params.chosen.systems.get(name, {}) for name in params.run}
     write_json(paths.PRESET_SYSTEMS, own)

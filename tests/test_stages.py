@@ -148,7 +148,7 @@ def test_a_queued_run_that_lacks_a_reward_says_to_add_it(project, tmp_path, monk
     Path("posterior_gan/adversarial/rewards/terse.py").touch()
     monkeypatch.setenv("DVC_ROOT", str(project))
     with pytest.raises(SystemExit, match=r"`git add posterior_gan/adversarial/rewards/terse\.py`"):
-        run_stage(queued, "settings")
+        run_stage(queued, "pretrain", "generator")
 
 
 def test_the_report_imports_no_network():

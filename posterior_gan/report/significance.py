@@ -7,7 +7,7 @@ from typing import NamedTuple, NotRequired, Self, TypedDict
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import stdtr, stdtrit  # Student's t, without scipy.stats' slow import.
 
 from posterior_gan.evaluation.metric import ngrams
 from posterior_gan.evaluation.metrics.dist import SIZES
@@ -111,9 +111,9 @@ def paired_p(differences: np.ndarray) -> float:
     differences = differences[~np.isnan(differences)]
     if len(differences) < 2:
         return 1.0
-    if np.ptp(differences) < 1e-12:
-        return float(abs(differences[0]) < 1e-12)
-    return float(stats.ttest_1samp(differences, 0).pvalue)
+    count = len(differences)
+    of_mean = Variance(differences.var(ddof=1) / count, count - 1)
+    return _interval(float(differences.mean()), [of_mean])["p"]
 
 
 def _interval(gap: float, parts: Sequence[Variance]) -> Difference:
@@ -121,8 +121,8 @@ def _interval(gap: float, parts: Sequence[Variance]) -> Difference:
     margin, p = 0.0, 0.0
     if variance := sum(part.value for part in parts):
         freedom = 1 / sum((part.value / variance) ** 2 / part.freedom for part in parts)
-        margin = float(stats.t.ppf(0.975, freedom) * np.sqrt(variance))
-        p = float(2 * stats.t.sf(abs(gap) / np.sqrt(variance), freedom))
+        margin = float(stdtrit(freedom, 0.975) * np.sqrt(variance))
+        p = float(2 * stdtr(freedom, -abs(gap) / np.sqrt(variance)))
     if abs(gap) < 1e-12:  # Rounding.
         gap, p = 0.0, 1.0
     low, high = gap - margin, gap + margin
