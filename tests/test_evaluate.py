@@ -176,6 +176,8 @@ def test_shuffled_ids_are_not_paired_by_place(evaluate):
     shuffled, bare = CASES / "shuffled.jsonl", CASES / "refs.txt"
     for files in ((shuffled, bare), (bare, shuffled)):
         assert "do not count upwards" in evaluate(*files, fails=True)
+    renamed = shuffled.read_text("utf-8").replace('"id"', '"Question_ID"').splitlines()
+    assert "do not count upwards" in evaluate("s", bare, fails=True, s=renamed)
     assert evaluate(CASES / "ordered.jsonl", bare)["bleu_4"] == pytest.approx(1)
     found = evaluate(shuffled, bare, "--prompts", CASES / "prompts.json", *NO_JUDGES)
     assert found["bleu_4"] == pytest.approx(1)

@@ -132,9 +132,9 @@ def _plot(file: Path, groups: dict[str, "Repeats"], metrics: list[str]) -> None:
     swept = {row: found for row in ways if (found := seeds.swept(ways[row]))}
     keys = {seeds.short_key(row, key) for row in swept for key in swept[row]}
     if len(keys) != 1 or not metrics:
-        found = ", ".join(sorted(keys)) or "none, or in their code or data too"
+        named = ", ".join(sorted(keys)) or "none, or in their code or data too"
         raise UserError(
-            f"--plot needs a metric, and runs that differ in one setting. These differ in {found}."
+            f"--plot needs a metric, and runs that differ in one setting. These differ in {named}."
         )
     lines = {
         row: {each.settings.get(key): each.spread() for each in ways[row]}

@@ -15,10 +15,12 @@ from posterior_gan.corpus import sheets, text
 from posterior_gan.text.conversation import Prompt
 from posterior_gan.text.messages import END_OF_TURN, as_prompt
 
-# The keys or columns that may hold the text. Those of the first tuple win, in their order.
+# Keys and columns go by `plain_name`. These may hold the text.
+# Those of the first tuple win, in their order.
 _PROMPT = ("messages", "prompt"), ("query", "question", "input", "text")
 _REPLY = ("response",), ("reply", "prediction", "output", "answer", "completion", "text")
 _REFERENCE = ("reference", "target", "response"), _REPLY[1]
+_IDS = ("id", "promptid", "questionid", "customid", "itemid", "exampleid", "sampleid", "qid", "idx")
 _ID = re.compile(r"((?:valid|test)-[0-9a-f]{8})-\d+")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _BETWEEN_VALUES = re.compile(r"[\s\ufeff]*")  # Files that were joined keep their byte-order marks.
@@ -122,7 +124,7 @@ def _numbers(ids: list[str]) -> list[int]:
 
 def _read(path: Path | None, keys: Keys) -> tuple[str, list[str], list[Record] | None]:
     """The file's name, and either its lines or its records."""
-    known = {"id", *keys[0], *keys[1]}
+    known = {*_IDS, *keys[0], *keys[1]}
 
     def recognised(cells: list[str]) -> int:
         return len(known.intersection(map(sheets.plain_name, cells)))
@@ -137,13 +139,13 @@ def _read(path: Path | None, keys: Keys) -> tuple[str, list[str], list[Record] |
         name, body = str(path), text.read_text(path)
 
     start = body[:4096].lstrip()
-    objects = re.match(r'(\[\s*)?\{\s*"', start) and any(f'"{key}"' in start for key in known)
+    objects = re.match(r'(\[\s*)?\{\s*"', start) and recognised(start.split('"'))
     strings = re.match(r'\[\s*"', start) and re.search(r'"\s*]\s*$', body[-4096:])
     if suffix in (".json", ".jsonl", ".ndjson") or objects or strings:
         records = list(_json(name, body))
         if len(records) == 1 and isinstance(records[0][1], list):
             records = [(f"{name}, item {at}", each) for at, each in enumerate(records[0][1], 1)]
-        return name, [], records
+        return name, [], [(where, _plain_keys(each)) for where, each in records]
     header = re.split("[,;\t|]", start.partition("\n")[0])
     if suffix == ".csv" or recognised(header) > (0 if suffix == ".tsv" else 1):
         return name, [], _rows(name, sheets.delimited_sheets(name, body, recognised), keys)
@@ -163,6 +165,12 @@ def _json(name: str, body: str) -> Iterator[Record]:
             ) from error
         yield f"{name}, line {line}", value
         line += body.count("\n", start, at)
+
+
+def _plain_keys(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    return {sheets.plain_name(key): each for key, each in value.items()} | value
 
 
 def _rows(name: str, found: Iterator[sheets.Sheet], keys: Keys) -> list[Record]:
@@ -203,9 +211,10 @@ def _field(record: Any, keys: Keys) -> Any:
 
 
 def _ids(name: str, records: list[Record]) -> list[Any] | None:
-    ids = [record.get("id") if isinstance(record, dict) else None for _, record in records]
-    if all(each is None for each in ids):
+    objects = [record if isinstance(record, dict) else {} for _, record in records]
+    if not (key := next((key for key in _IDS if any(key in each for each in objects)), None)):
         return None
+    ids = [each.get(key) for each in objects]
     for (where, _), each in zip(records, ids, strict=True):
         if each == "" or not isinstance(each, str | int | float):
             raise UserError(f"{where}: no id, though others have one. Give each item its own.")

@@ -167,10 +167,10 @@ class Preset(Section, Generic[Model]):
 
     @model_validator(mode="after")
     def _an_lstm_has_its_limits(self) -> Self:
-        triples = self.triples
-        vocabularies = (each.vocabulary for each in (triples.sizes, *triples.corpus_sizes.values()))
+        sizes = (self.triples.sizes, *self.triples.corpus_sizes.values())
+        limits = [self.triples.max_query, self.triples.max_response]
         if isinstance(self.model, Lstm):
-            if not all((triples.max_query, triples.max_response, *vocabularies)):
+            if not all((*limits, *(each.vocabulary for each in sizes))):
                 raise ValueError("an LSTM needs triples.max_query, max_response and a vocabulary")
             if self.pretrain.discriminator_share == "auto":
                 raise ValueError("an LSTM needs a number or null as pretrain.discriminator_share")
