@@ -82,6 +82,11 @@ class Triples(Section):
     sizes: Sizes
     corpus_sizes: dict[Corpus, Sizes]
 
+    @property
+    def all_limited(self) -> bool:
+        vocabularies = (each.vocabulary for each in (self.sizes, *self.corpus_sizes.values()))
+        return all((self.max_query, self.max_response, *vocabularies))
+
     @model_validator(mode="after")
     def _responses_fit(self) -> Self:
         if self.max_response and self.min_response > self.max_response:
@@ -167,10 +172,8 @@ class Preset(Section, Generic[Model]):
 
     @model_validator(mode="after")
     def _an_lstm_has_its_limits(self) -> Self:
-        sizes = (self.triples.sizes, *self.triples.corpus_sizes.values())
-        limits = [self.triples.max_query, self.triples.max_response]
         if isinstance(self.model, Lstm):
-            if not all((*limits, *(each.vocabulary for each in sizes))):
+            if not self.triples.all_limited:
                 raise ValueError("an LSTM needs triples.max_query, max_response and a vocabulary")
             if self.pretrain.discriminator_share == "auto":
                 raise ValueError("an LSTM needs a number or null as pretrain.discriminator_share")
