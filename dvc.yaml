@@ -5,7 +5,8 @@ stages:
     params: [run, "${preset}.systems", "${preset}.model"]
     outs:
       - data/systems.json
-      - data/base: {cache: false} # Links to a local base model, which need no copy.
+      - data/base.json
+      - data/base: {cache: false, persist: true} # A link to a local base model, for DVC to watch.
     deps:
       - stages/__init__.py
       - stages/settings.py
@@ -96,7 +97,7 @@ stages:
         - data/triples/valid.parquet
         - data/triples/valid.messages.parquet
         - data/triples/vocabulary.json
-        - data/base
+        - data/base.json
         - ${item}
         - stages/__init__.py
         - stages/pretrain.py
@@ -286,7 +287,7 @@ stages:
       - reports
     deps:
       - params.yaml # All of it, so that any edit is checked.
-      - data/base
+      - data/base.json
       - data/triples
       - data/references
       - data/scores

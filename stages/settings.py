@@ -1,10 +1,9 @@
 """Lay out two inputs of training that dvc.yaml cannot name by itself."""
 
 import os
-import shutil
 
 from posterior_gan.common import paths
-from posterior_gan.common.files import write_json
+from posterior_gan.common.files import write_json, write_text
 from posterior_gan.common.hub import fetch_model
 from posterior_gan.params import Params, origin
 from posterior_gan.params.schema import Causal
@@ -21,14 +20,17 @@ def main(job: Job) -> None:
     own = {name: params.chosen.systems.get(name, {}) for name in params.run}
     write_json(paths.PRESET_SYSTEMS, own)
 
-    shutil.rmtree(paths.BASE, ignore_errors=True)
     digest = origin.base_digest(params)
     if isinstance(model, Causal) and not digest:
         digest = fetch_model(model.name, model.revision).name[:16]  # Its commit.
     write_json(paths.BASE_DIGEST, digest)
-    # Through these links, DVC sees a local model change.
-    for file in origin.base_files(params):
-        (os.symlink if os.name == "posix" else os.link)(file.absolute(), paths.BASE / file.name)
+
+    # When the model changes, DVC finds this output changed, and runs the stage again.
+    paths.BASE.unlink(missing_ok=True)
+    if (folder := origin.base_folder(params)) and os.name == "posix":
+        paths.BASE.symlink_to(folder.absolute())
+    else:
+        write_text(paths.BASE, "There is no local base model to link to.\n")
 
 
 STAGE = Stage("settings", main, inputs)

@@ -72,7 +72,12 @@ def test_dvc_sees_a_local_base_model_change(repo, tmp_path):
     assert "modified" in shell(repo, "dvc status settings")
     (base / "model.safetensors").rename(base / "model-1.safetensors")
     assert stages_run(shell(repo, "dvc repro settings")) == {"settings"}
-    assert (base / "model-1.safetensors").read_bytes() == b"other"
+    moved = base.rename(tmp_path / "moved")
+    set_params(repo, {"lm.model.name": str(moved)})
+    assert stages_run(shell(repo, "dvc repro settings")) == {"settings"}
+    set_params(repo, {"preset": "quick"})
+    assert stages_run(shell(repo, "dvc exp run settings")) == {"settings"}
+    assert (moved / "model-1.safetensors").read_bytes() == b"other"
 
 
 def test_the_manuals_sweep_runs_as_written(repo):

@@ -172,7 +172,7 @@ def test_an_outside_row_has_no_seeds_to_average(project, cli):
 def test_runs_that_were_trained_on_other_text_or_weights_are_not_seeds(project, cli):
     shutil.copytree("metrics", "kept/first")
     set_params(project, {"seed": 2})
-    write_json(Path("data/base/digest.json"), "other weights")
+    write_json(Path("data/base.json"), "other weights")
     run_stage(project, "report")
     assert "first: base_weights differs." in cli("table", "kept/first", ".").out
     messages = pd.read_parquet(file := "data/triples/train.messages.parquet")

@@ -5,7 +5,7 @@ from pathlib import Path
 DATA = Path("data")
 PRESET_SYSTEMS = DATA / "systems.json"
 BASE = DATA / "base"
-BASE_DIGEST = BASE / "digest.json"
+BASE_DIGEST = DATA / "base.json"
 DOWNLOAD = DATA / "download.json"
 OWN_VECTORS = DATA / "vectors"
 

@@ -24,17 +24,18 @@ def corpus_digest(params: Params) -> str | None:
     return value_digest({path.as_posix(): file_digest(path) for path in files}) if files else None
 
 
-def base_files(params: Params) -> list[Path]:
-    """The weights, configuration and tokeniser of a base model that is a local folder."""
+def base_folder(params: Params) -> Path | None:
     model = params.chosen.model
-    folder = local_model(model.name) if isinstance(model, Causal) else None
-    kinds = (".safetensors", ".json", ".jinja", ".model", ".txt")
-    return sorted(each for each in folder.glob("[!.]*") if each.suffix in kinds) if folder else []
+    return local_model(model.name) if isinstance(model, Causal) else None
 
 
 def base_digest(params: Params) -> str | None:
-    files = base_files(params)
-    return value_digest({path.name: file_digest(path) for path in files}) if files else None
+    """Of the weights, configuration and tokeniser of a base model that is a local folder."""
+    if not (folder := base_folder(params)):
+        return None
+    kinds = (".safetensors", ".json", ".jinja", ".model", ".txt")
+    files = (each for each in folder.glob("[!.]*") if each.suffix in kinds)
+    return value_digest({path.name: file_digest(path) for path in files})
 
 
 def record_triples(params: Params) -> None:
