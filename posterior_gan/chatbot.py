@@ -4,14 +4,16 @@ import os
 from collections.abc import Iterator, Sequence
 
 from posterior_gan.common.errors import UserError
+from posterior_gan.judge.best_of import best_replies, fitted_judge
 from posterior_gan.networks import generation
 from posterior_gan.networks.folder import TrainedModel
 from posterior_gan.networks.hardware import CPU, choose_hardware
 from posterior_gan.params.schema import Decoding
+from posterior_gan.text.conversation import Prompt
 from posterior_gan.text.encoded import Sequences
 from posterior_gan.text.messages import Chat, as_prompt
 
-MAX_TOKENS = 4096
+MAX_TOKENS, MAX_BEST_OF = 4096, 64
 
 
 class Chatbot:
@@ -26,30 +28,39 @@ class Chatbot:
         max_tokens: int | None = None,
         seed: int = 0,
         device: str = "cpu",
-        system: str = "",
+        system: str | None = None,
+        best_of: int = 1,
+        judge: str | None = None,
     ) -> None:
         """`folder` may also be the name of a chat model on Hugging Face.
 
         Decoding is greedy, unless `beam` is above 1 or `temperature` above 0. `system` is the
-        system prompt of conversations that have none.
+        system prompt of conversations that have none. With `best_of` above 1, each reply is the
+        best of that many by `quality`, under the default judge or the one named.
         """
         self._decoding = _decoding(beam, temperature, top_p, no_repeat)
         if device not in ("auto", "cpu", "cuda"):
             raise UserError(f"device should be auto, cpu or cuda (found {device!r}).")
         if max_tokens is not None and not 1 <= max_tokens <= MAX_TOKENS:
             raise UserError(f"max-tokens should be from 1 to {MAX_TOKENS}.")
+        if not 1 <= best_of <= MAX_BEST_OF:
+            raise UserError(f"best-of should be from 1 to {MAX_BEST_OF}.")
         # Always float32: in bfloat16, rounding would let the rest of a batch change a reply.
         hardware = CPU if device == "cpu" else choose_hardware(device, "float32")
         self._model = TrainedModel.open(os.fspath(folder), hardware, max_response=max_tokens)
         self.card = self._model.card
-        self._seed, self._system = seed, system
+        self._seed, self._system = seed, system or ""
+        self._best_of = best_of
+        self._judge = fitted_judge(judge, hardware) if best_of > 1 else None
 
     def reply(self, conversation: Chat) -> str:
         return self.replies([conversation])[0]
 
     def stream(self, conversation: Chat) -> Iterator[str]:
-        """The reply in pieces, as they are written."""
-        prompt = self._encode(conversation)
+        """The reply in pieces, as they are written. The best of several comes whole."""
+        if self._judge:
+            return iter([self.reply(conversation)])
+        prompt = self._encode(self._prompt(conversation))
         return generation.stream(self._model, prompt, self._decoding, self._next_seed())
 
     def replies(self, conversations: Sequence[Chat]) -> list[str]:
@@ -58,12 +69,19 @@ class Chatbot:
             raise TypeError("replies() takes a list of conversations; reply() takes one")
         if not conversations:
             return []
-        prompts = Sequences.of(map(self._encode, conversations))
-        return generation.respond(self._model, prompts, self._decoding, self._next_seed())
+        model, settings, seed = self._model, self._decoding, self._next_seed()
+        prompts = list(map(self._prompt, conversations))
+        if self._judge:
+            best = best_replies(model, self._judge, prompts, settings, self._best_of, seed)
+            return list(map(model.codec.decode, best))
+        return generation.respond(model, Sequences.of(map(self._encode, prompts)), settings, seed)
 
-    def _encode(self, conversation: Chat) -> list[int]:
+    def _prompt(self, conversation: Chat) -> Prompt:
         turns, system = as_prompt(conversation)
-        return self._model.codec.encode(turns, "prompt", system or self._system)
+        return Prompt(turns, system or self._system)
+
+    def _encode(self, prompt: Prompt) -> list[int]:
+        return self._model.codec.encode(prompt.turns, "prompt", prompt.system)
 
     def _next_seed(self) -> int:
         self._seed += 1  # Or every sampled reply in a chat would use the same draws.

@@ -1,17 +1,19 @@
-"""Posterior-GAN's forward reward, as a reward function for TRL's trainers."""
+"""Posterior-GAN's forward reward, and the judge, as reward functions for TRL's trainers."""
 
 import os
 from collections.abc import Callable, Sequence
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 from posterior_gan.common.errors import UserError
+from posterior_gan.judge.best_of import fitted_judge
 from posterior_gan.networks.folder import TrainedModel
 from posterior_gan.networks.generation import total_nll
 from posterior_gan.networks.hardware import choose_hardware
 from posterior_gan.text.encoded import Sequences
-from posterior_gan.text.messages import Chat, as_turns
+from posterior_gan.text.messages import Chat, as_prompt, as_turns
 
 
 def future_reward(
@@ -44,3 +46,22 @@ def future_reward(
         return rewards
 
     return future_reward
+
+
+def quality_reward(
+    judge: str | None = None, device: str = "auto", precision: str = "auto"
+) -> Callable[..., list[float]]:
+    """A function that pays each completion its `quality` as a reply to its prompt."""
+    model = fitted_judge(judge, choose_hardware(device, precision))
+
+    def quality_reward(
+        prompts: Sequence[Chat], completions: Sequence[Chat], **_: Any
+    ) -> list[float]:
+        rewards: list[float] = []
+        pairs = zip(map(as_prompt, prompts), completions, strict=True)
+        for prompt, group in groupby(pairs, lambda pair: pair[0]):  # Each prompt is read once.
+            rows = [["\n".join(as_turns(completion))] for _, completion in group]
+            rewards += model.replies([prompt], rows)["quality"][:, 0].tolist()
+        return rewards
+
+    return quality_reward

@@ -22,16 +22,17 @@ def respond(model: TrainedModel, prompts: Sequences, settings: Decoding, seed: i
 
 @torch.no_grad()
 def respond_in_ids(
-    model: TrainedModel, prompts: Sequences, settings: Decoding, seed: int
+    model: TrainedModel, prompts: Sequences, settings: Decoding, seed: int, samples: int = 1
 ) -> list[list[int]]:
-    """A response that ran to the limit has no END."""
-    generator, noise = model.network, _noise(model, len(prompts), seed)
-    copies = settings.beam if settings.method == "beam" else 1
-    responses: list[list[int]] = [[]] * len(prompts)
+    """`samples` in a row for each prompt. A response that ran to the limit has no END."""
+    generator, noise = model.network, _noise(model, len(prompts) * samples, seed)
+    copies = settings.beam if settings.method == "beam" else samples
+    responses: list[list[int]] = [[]] * len(noise)
     lengths = prompts.lengths + min(noise.shape[1], USUAL_REPLY)
-    with bar(total=len(prompts), desc="generate", unit="reply", delay=5) as progress:
+    with bar(total=len(noise), desc="generate", unit="reply", delay=5) as progress:
         for rows in by_length(lengths, generator, copies):
             memory = generator.encode(to_tensor(prompts, rows, generator.device))
+            rows = (rows[:, None] * samples + np.arange(samples)).flatten()
             said = decoding.decode(generator, memory, noise[rows].to(generator.device), settings)
             for row, ids in zip(rows, said.tolist(), strict=True):
                 responses[row] = ids
