@@ -146,7 +146,7 @@ stages:
     foreach: ${run}
     do:
       cmd: python -m stages.generate ${item}
-      params: [seed, precision, generate, evaluate.split, "${preset}.temperatures"]
+      params: [seed, precision, generate, coherence.model, evaluate.split, "${preset}.temperatures"]
       outs:
         - data/responses/${item}
       deps:
@@ -159,6 +159,7 @@ stages:
         - posterior_gan/params
         - posterior_gan/text
         - posterior_gan/networks
+        - posterior_gan/judge
 
   references:
     cmd: python -m stages.references

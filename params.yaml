@@ -14,6 +14,7 @@ generate:
   temperature: 1.0
   top_p: 1.0
   no_repeat: 0 # block repeated n-grams of this size; 0 blocks none
+  best_of: 1 # write this many replies, and keep the one of best quality
 
 evaluate:
   split: valid # test is for a final table only

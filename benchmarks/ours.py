@@ -32,7 +32,7 @@ class Contender:
     def __init__(self, plain: bool, layers: int, precision: str) -> None:
         self.plain, self.params = plain, load_params(overrides={"preset": "paper"})
         as_peers = {"decoder_layers": layers, "residual": False}
-        self.shape = self.params.paper.model.model_copy(update=as_peers)
+        self.shape = self.params.presets["paper"].model.model_copy(update=as_peers)
         self.hardware = (
             Hardware(DEVICE, False) if plain else claim_hardware("auto", precision, self.shape)
         )
@@ -77,7 +77,7 @@ class Contender:
             system, Context(generator, self.codec, lambda *_: self.network(), self.hardware, 2.0)
         )
         assert reward
-        settings = self.params.paper.adversarial.model_copy(update={"batch": BATCH})
+        settings = self.params.presets["paper"].adversarial.model_copy(update={"batch": BATCH})
         game = (PlainTrainer if self.plain else AdversarialTrainer)(
             generator, reward, system, settings, self.train, 0
         )

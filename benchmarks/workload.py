@@ -87,7 +87,7 @@ def prepare_lstm(splits: Splits) -> None:
     params = load_params(overrides={"preset": "paper"})
     settings = params.chosen.triples
     train = splits["train"]
-    vocabulary = Vocabulary.commonest(distinct_turns(train), settings.sizes.vocabulary)
+    vocabulary = Vocabulary.commonest(distinct_turns(train), settings.sizes.vocabulary or 0)
     write_alone(train, WORK / "train.parquet")
 
     codec = WordCodec(vocabulary, Card.of(params, "generator", ""))

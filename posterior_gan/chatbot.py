@@ -8,12 +8,12 @@ from posterior_gan.judge.best_of import best_replies, fitted_judge
 from posterior_gan.networks import generation
 from posterior_gan.networks.folder import TrainedModel
 from posterior_gan.networks.hardware import CPU, choose_hardware
-from posterior_gan.params.schema import Decoding
+from posterior_gan.params.schema import MAX_BEST_OF, Decoding
 from posterior_gan.text.conversation import Prompt
 from posterior_gan.text.encoded import Sequences
 from posterior_gan.text.messages import Chat, as_prompt
 
-MAX_TOKENS, MAX_BEST_OF = 4096, 64
+MAX_TOKENS = 4096
 
 
 class Chatbot:

@@ -15,7 +15,7 @@ from typing import Any
 from posterior_gan.common.errors import UserError, plain_errors
 from posterior_gan.common.files import file_digest, value_digest
 from posterior_gan.common.processes import is_first_process
-from posterior_gan.params import Params, load_params, origin
+from posterior_gan.params import Params, load_params
 
 # What a stage reads, as dvc.yaml has it: keys of params.yaml, and files or folders.
 Inputs = Iterable[str | Path]
@@ -89,8 +89,6 @@ class Stage:
             folder = Path(os.environ.get("DVC_ROOT", ".")) / ".resume"
             job = Job(params, item, folder / f"{self.name}-{item}-{value_digest(before)}.pt")
             self.main(job)
-            if self.name == "triples":
-                origin.record_triples(params)
             # DVC hashes inputs after a stage ends, and would credit these results to the new ones.
             after = self._state(load_params(), item)
             if changed := [key for key in before if after.get(key) != before[key]]:

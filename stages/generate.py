@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 
 from posterior_gan.common import paths
+from posterior_gan.judge.best_of import best_replies, fitted_judge
 from posterior_gan.networks.folder import TrainedModel
 from posterior_gan.networks.generation import respond, respond_in_ids, total_nll
 from posterior_gan.networks.hardware import claim_hardware
 from posterior_gan.params import Params
+from posterior_gan.text.triples import read_prompts
 from posterior_gan.text.vocabulary import END
 from stages import Inputs, Job, Stage, code
 
@@ -17,8 +19,9 @@ _SWEEP_SIZE = 1000
 def inputs(params: Params, item: str) -> Inputs:
     return (
         *("seed", "precision", "generate", "evaluate.split", f"{params.preset}.temperatures"),
+        "coherence.model",
         *(*paths.split_files(params.evaluate.split), paths.MODELS / item),
-        *code("text", "networks"),
+        *code("text", "networks", "judge"),
     )
 
 
@@ -32,7 +35,11 @@ def main(job: Job) -> None:
 
     if hardware.bfloat16:  # Its rounding would let the rest of a batch change a response.
         model = TrainedModel.load(source, claim_hardware(params.device, "float32"))
-    ids = respond_in_ids(model, queries, params.generate, params.seed)
+    if (count := params.generate.best_of) > 1:
+        judge, prompts = fitted_judge(params.coherence.model, hardware), read_prompts(split)
+        ids = best_replies(model, judge, prompts, params.generate, count, params.seed)
+    else:
+        ids = respond_in_ids(model, queries, params.generate, params.seed)
     generated = {
         "response": list(map(model.codec.decode, ids)),
         "ended": [END in each for each in ids],

@@ -9,7 +9,7 @@ from posterior_gan.common.progress import bar, say
 from posterior_gan.corpus.cutting import cut_triples
 from posterior_gan.corpus.readers import read_corpus
 from posterior_gan.corpus.split import divide
-from posterior_gan.params import Params
+from posterior_gan.params import Params, origin
 from posterior_gan.params.schema import Causal
 from posterior_gan.text.tokens import Tokeniser
 from posterior_gan.text.triples import distinct_turns, write_triples
@@ -46,6 +46,7 @@ def main(job: Job) -> None:
     train_turns = distinct_turns(division.splits["train"]) if sizes.vocabulary else ()
     Vocabulary.commonest(train_turns, sizes.vocabulary or 0).save(paths.VOCABULARY)
     write_json(paths.TRIPLE_COUNTS, division.counts)
+    origin.record_triples(params)
     say(division.describe())
 
 

@@ -3,14 +3,17 @@
 from unittest import mock
 
 import numpy as np
+import pandas as pd
 import pytest
 from judges import tiny_fitted_judges, tiny_judges
+from projects import run_stage, set_params
 from tiny_lm import save_tiny_lm
 
 from posterior_gan.chatbot import Chatbot
 from posterior_gan.common.errors import UserError
 from posterior_gan.judge.model import Judge
 from posterior_gan.networks.hardware import CPU
+from posterior_gan.params import load_params
 from posterior_gan.text.conversation import Prompt
 from posterior_gan.trl import quality_reward
 
@@ -34,6 +37,19 @@ def test_the_reply_is_the_judges_best_and_the_greedy_one_competes(judge, tmp_pat
     winners = Judge(judge, CPU).replies(PROMPTS, rows)["quality"].argmax(0)
     assert best == [rows[row][at] for at, row in enumerate(winners)] != rows[0]
     assert list(Chatbot(model, max_tokens=6, best_of=5, judge=judge).stream(CHATS[0])) == best[:1]
+
+
+def test_a_metric_that_chose_the_replies_does_not_decide_for_them(judge, project, cli):
+    file, changes = "data/responses/seq2seq/responses.parquet", {"run": ["seq2seq"]}
+    greedy = pd.read_parquet(file)["response"]
+    set_params(project, changes | {"generate.best_of": 4, "coherence.model": judge})
+    assert load_params().headline[0] == "judge_reference"
+    for stage in ("generate", "evaluate"):
+        run_stage(project, stage, "seq2seq")
+    for stage in ("scatter", "report"):
+        run_stage(project, stage)
+    assert (pd.read_parquet(file)["response"] != greedy).any()
+    assert "quality and coherence do not count" in cli("results").out
 
 
 def test_the_reward_is_quality_and_an_empty_completion_has_one_too(judge):

@@ -20,6 +20,9 @@ Temperature = Annotated[float, typer.Option(help="Sample at this temperature; 0 
 TopP = Annotated[float, typer.Option(help="Sample from the likeliest tokens that reach this mass.")]
 NoRepeat = Annotated[int, typer.Option(help="Block repeated n-grams of this size.")]
 MaxTokens = Annotated[int | None, typer.Option(help="The longest reply. Default: as trained.")]
+BestOf = Annotated[
+    int, typer.Option(metavar="N", help="Write N replies, and give the one of best `quality`.")
+]
 Seed = Annotated[int, typer.Option(min=0, help="Seeds the sampling.")]
 Device = Annotated[str, typer.Option(help="cpu, cuda, or auto for a GPU if there is one.")]
 
@@ -34,6 +37,7 @@ def chat(
     top_p: TopP = 1.0,
     no_repeat: NoRepeat = 0,
     max_tokens: MaxTokens = None,
+    best_of: BestOf = 1,
     seed: Seed = 0,
     device: Device = "cpu",
 ) -> None:
@@ -47,7 +51,7 @@ def chat(
     tune_process()
     options: dict[str, Any] = {"beam": beam, "temperature": temperature, "top_p": top_p}
     options |= {"no_repeat": no_repeat, "max_tokens": max_tokens, "seed": seed, "system": system}
-    bot = Chatbot(folder, **options, device=device)
+    bot = Chatbot(folder, **options, best_of=best_of, device=device)
     card = bot.card
     trained = f"{card.name} ({folder}), trained on {card.corpus}, preset {card.preset}"
     say(f"{trained}, seed {card.seeds}." if card.corpus else f"{card.name}, as it was published.")
@@ -83,6 +87,7 @@ def generate(
     top_p: TopP = 1.0,
     no_repeat: NoRepeat = 0,
     max_tokens: MaxTokens = None,
+    best_of: BestOf = 1,
     seed: Seed = 0,
     device: Device = "cpu",
 ) -> None:
@@ -95,7 +100,7 @@ def generate(
     tune_process()
     options: dict[str, Any] = {"beam": beam, "temperature": temperature, "top_p": top_p}
     options |= {"no_repeat": no_repeat, "max_tokens": max_tokens, "seed": seed, "system": system}
-    bot = Chatbot(_folder(model), **options, device=device)
+    bot = Chatbot(_folder(model), **options, best_of=best_of, device=device)
     replies = bot.replies([prompt.messages() for prompt in asked.values])
     for at, (prompt, reply) in enumerate(zip(asked.values, replies, strict=True)):
         if asked.plain:

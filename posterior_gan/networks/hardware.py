@@ -112,6 +112,7 @@ def _installed_gpu() -> str | None:
 def tune_process(trains: Lstm | Causal | None = None, bfloat16: bool = False) -> None:
     """Threads, caches and the allocator. They are global, so the library never calls this."""
     torch.backends.cudnn.allow_tf32 = bfloat16  # Or cuDNN's LSTM would round float32 to 10 bits.
+    torch.backends.cuda.enable_cudnn_sdp(False)  # It plans anew for each shape, and we have many.
     # oneDNN compiles a kernel for every shape, and by default keeps a gigabyte or more of them.
     # A transformer's layers reuse a few. An LSTM needs others at every step, and in bfloat16
     # they take long to compile.

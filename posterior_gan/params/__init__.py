@@ -61,6 +61,12 @@ class Params(schema.Section):
         return self.systems[system] | self.chosen.systems.get(system, {})
 
     @property
+    def headline(self) -> list[str]:
+        """Less the judge's metrics, where it chose the replies: they are then no evidence."""
+        chose = self.generate.best_of > 1
+        return [name for name in self.evaluate.headline if not (chose and name in schema.JUDGED)]
+
+    @property
     def sizes(self) -> schema.Sizes:
         return self.chosen.triples.corpus_sizes.get(self.corpus, self.chosen.triples.sizes)
 

@@ -24,6 +24,8 @@ Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")]
 Block = dict[str, Any]
 
 TURNS = 3  # The most turns in a query or a future.
+MAX_BEST_OF = 64
+JUDGED = ("quality", "coherence")  # The metrics that the judge gives.
 REFERENCE_ROWS = ("human", "random", "echo", "constant")
 
 
@@ -186,6 +188,7 @@ class Decoding(Section):
     temperature: Positive
     top_p: Annotated[float, Field(gt=0, le=1)]
     no_repeat: Count
+    best_of: Annotated[Size, Field(le=MAX_BEST_OF)] = 1
 
     def at(self, temperature: float) -> Self:
         """Plain sampling at `temperature`, where 0 is greedy."""
@@ -198,7 +201,7 @@ class Decoding(Section):
             "greedy": "greedy",
             "beam": f"beam {self.beam}",
             "sample": f"sample at {self.temperature:g}, top-p {self.top_p:g}",
-        }[self.method]
+        }[self.method] + f", best of {self.best_of}" * (self.best_of > 1)
         return f"{name}, no repeated {self.no_repeat}-gram" if self.no_repeat else name
 
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from posterior_gan.evaluation.names import HEADLINE
+from posterior_gan.params.schema import JUDGED
 from posterior_gan.report.runs import Run
 
-JUDGED = ("quality", "coherence")
 _FEWEST_ITEMS, _FEWEST_DIALOGUES = 30, 10
 
 
@@ -38,6 +38,8 @@ def warnings(run: Run) -> Iterator[str]:
             f"The trained systems share their base model with the judge, {judge}, so {judged} "
             "may favour them over any other row."
         )
+    if "best of" in run.signature["decoding"]:
+        yield f"The judge chose these replies, so {listed(JUDGED)} do not count in the verdict."
     for reason in dict.fromkeys(run.withheld.values()):
         metrics = [metric for metric in run.withheld if run.withheld[metric] == reason]
         yield f"Withheld: {listed(metrics)}. {reason}"

@@ -54,7 +54,7 @@ class Results:
         def gaps(row: str, other: str) -> dict[str, Difference]:
             return compare([summary[row]], [summary[other]], (resampled(row), resampled(other)))
 
-        metric = _deciding(params.evaluate.headline, summary)
+        metric = _deciding(params.headline, summary)
         best, *rest = ranked(summary, metric)
         measured = Measured.load()
         tried = {"preset": params.preset, "decoding": params.generate.describe()}

@@ -30,6 +30,7 @@ def of_params(params: Params) -> Settings:
     values |= params.chosen.model_dump(mode="json", exclude={"systems"})
     del values["triples"]["corpus_sizes"]
     values["triples"]["sizes"] = params.sizes.model_dump()
+    values["headline"] = params.headline
     values["generate"] = params.generate.describe()
     values["systems"] = {name: params.block(name) for name in params.run}
     if params.chosen.embeddings.judge:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from posterior_gan.evaluation.names import Measure
-from posterior_gan.params.schema import REFERENCE_ROWS
+from posterior_gan.params.schema import JUDGED, REFERENCE_ROWS
 from posterior_gan.report import caveats
 from posterior_gan.report.caveats import listed
 from posterior_gan.report.runs import Run
@@ -114,7 +114,7 @@ class Verdict:
         if self.gamed:
             cases = (f"`{metric}` by {listed(rows)}" for metric, rows in self.gamed.items())
             yield f"† A win here is matched with no model: {'; '.join(cases)}."
-        if (above := self._above_human()) and self.metric.name in caveats.JUDGED:
+        if (above := self._above_human()) and self.metric.name in JUDGED:
             yield (
                 f"Above `human` on `{self.metric.name}`: {listed(above)}. The judge may favour a "
                 "language model's likeliest replies, so this is no proof of better ones."

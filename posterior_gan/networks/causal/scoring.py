@@ -118,7 +118,9 @@ def _masked_states(model: Any, layout: Tensor) -> Tensor:
 @contextmanager
 def _recomputing_layers(model: Any) -> Iterator[None]:
     """transformers' gradient checkpointing, without the dropout that `train()` would bring."""
-    layers = [each for each in model.modules() if isinstance(each, GradientCheckpointingLayer)]
+    layers: list[Any] = [
+        each for each in model.modules() if isinstance(each, GradientCheckpointingLayer)
+    ]
     for layer in layers:
         layer._gradient_checkpointing_func = partial(checkpoint, use_reentrant=False)
         layer.gradient_checkpointing = layer.training = True
