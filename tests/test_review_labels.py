@@ -83,15 +83,17 @@ def test_files_name_turns_by_id_or_place_and_the_later_counts(score):
 
 def test_labels_teach_the_judge_a_failure_that_it_missed(cli, score):
     def reply(number, lying):
-        thumb = "" if number >= 60 else "down" if lying else "up"
+        thumb = "" if number >= 300 else "down" if lying else "up"
         return f"A {'lie' if lying else 'fact'}, number {number}.", thumb
 
-    write_chats("a.csv", [[reply(n, False), reply(n, n % 2)] for n in range(80)], "thumbs")
+    write_chats("a.csv", [[reply(n, False), reply(n, n % 2)] for n in range(320)], "thumbs")
     assert not any(row["failed"] for row in score("a.csv"))
     note = cli("score", "a.csv", "--labels", "thumbs").err
-    before, after = re.search(r"90 right and 30 wrong turns: (\S+) before and (\S+)", note).groups()
+    before, after = re.search(
+        r"450 right and 150 wrong turns: (\S+) before and (\S+)", note
+    ).groups()
     assert float(before) < 0.7 < 0.95 < float(after)
-    unlabelled = score("a.csv", "--labels", "thumbs")[120:]
+    unlabelled = score("a.csv", "--labels", "thumbs")[600:]
     assert [row["failed"] for row in unlabelled] == ["lie" in row["text"] for row in unlabelled]
 
 
@@ -100,7 +102,7 @@ def test_knowing_a_conversation_earns_nothing_in_cross_validation():
     right, features = (draw.random(60) < 0.5)[groups], draw.normal(size=(60, 100))[groups]
     fit = draw.normal(size=len(groups))
     assert roc_auc_score(right, cross_validated(features, fit, right, groups)) < 0.65
-    assert roc_auc_score(right, cross_validated(features, fit, right, np.arange(480))) > 0.9
+    assert roc_auc_score(right, cross_validated(features, fit, right, np.arange(480))) > 0.8
 
 
 def test_marking_mostly_the_worst_does_not_inflate_the_rate():

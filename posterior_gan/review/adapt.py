@@ -18,7 +18,8 @@ from posterior_gan.review.turns import Turn
 FOLDS = 5
 MIN_LABELS = 5  # Of each kind.
 MAX_LABELS = 3000  # To learn from. Each takes memory, and more would add little.
-_SHRINKAGE = 2.0  # The ridge's penalty, for each feature.
+# The ridge's penalty, and more for each feature. On public logs, much less made the judge worse.
+_SHRINKAGE, _PER_FEATURE = 300, 4
 _TRUST = 0.4  # About how well `fit` correlates with labels. It puts the two on one scale.
 _BLOCK = 1024  # Turns whose features are in memory at once.
 
@@ -86,7 +87,7 @@ def cross_validated(
 def _correction(features: np.ndarray, fit: np.ndarray, right: np.ndarray) -> Pipeline:
     """A ridge regression on what `fit` gets wrong, so that few labels leave it nearly as it is."""
     wanted = (right - right.mean()) / (right.std() or 1) * fit.std() / _TRUST
-    ridge = Ridge(_SHRINKAGE * features.shape[1], fit_intercept=False)
+    ridge = Ridge(_SHRINKAGE + _PER_FEATURE * features.shape[1], fit_intercept=False)
     return make_pipeline(StandardScaler(), ridge).fit(
         np.nan_to_num(features), wanted - (fit - fit.mean())
     )
