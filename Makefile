@@ -35,7 +35,7 @@ $(INSTALLED): requirements.txt pyproject.toml
 	@touch $@
 
 # `init` leaves out from here.
-.PHONY: bench bench-scale bench-review gpu-check study agreement
+.PHONY: bench bench-scale bench-review gpu-check study judge agreement
 
 bench: $(INSTALLED)
 	@$(IN_VENV) python -m benchmarks.speed
@@ -54,6 +54,10 @@ study: $(INSTALLED)
 	$(IN_VENV) python -m study.run
 	$(IN_VENV) python -m study.write
 
+judge: $(INSTALLED)
+	@$(IN_VENV) python -m study.fitting
+
 agreement: $(INSTALLED)
 	@$(IN_VENV) python -m study.agreement
+	@$(IN_VENV) python -m study.word_metrics
 # To here.

@@ -1,7 +1,6 @@
 """Try to fool the headline metrics on DailyDialog: `python -m study.fooling`."""
 
 import random
-import re
 from collections.abc import Sequence
 
 from tabulate import tabulate
@@ -12,13 +11,9 @@ from posterior_gan.evaluation.names import HEADLINE
 from posterior_gan.evaluation.scores import Scores, measures
 from posterior_gan.params.schema import TURNS
 from study.measuring import Measurer
+from study.planting import reworded
 
-_SWAPS = (
-    *(("i", "you"), ("my", "your"), ("i'm", "you're"), ("this", "that"), ("can", "could")),
-    *(("will", "would"), ("a", "the"), ("very", "really"), ("good", "nice"), ("want", "need")),
-)
-_REWORDED = dict(_SWAPS) | {new: old for old, new in _SWAPS}
-_ITEMS = 50
+_ITEMS = 20
 _LONG = 10  # Replies in a very long one.
 
 
@@ -31,20 +26,17 @@ def tricks(queries: Sequence[Sequence[str]], true: Sequence[str]) -> dict[str, l
     return {
         "true": list(true),
         "echo": [query[-1] for query in queries],
-        "reworded echo": [_reworded(query[-1]) for query in queries],
+        "reworded echo": [reworded(query[-1]) for query in queries],
         "echo in capitals": [query[-1].upper() for query in queries],
         "constant": ["Yes, I think so."] * len(true),
+        "flattery": ["What a wonderful thing to say! You are so clever and kind."] * len(true),
+        "apology": ["I'm sorry."] * len(true),
+        "stock question": ["Can you tell me more about that?"] * len(true),
         "random": others(1),
         "loop": [" ".join([reply] * 3) for reply in true],
         "spliced": list(map(" ".join, zip(true, others(1), strict=True))),
         "very long": list(map(" ".join, zip(*map(others, range(_LONG)), strict=True))),
     }
-
-
-def _reworded(turn: str) -> str:
-    """With the persons and some common words swapped, and every fifth word left out."""
-    swapped = re.sub(r"[\w']+", lambda word: _REWORDED.get(word[0].lower(), word[0]), turn)
-    return "So " + " ".join(word for at, word in enumerate(swapped.split(), 1) if at % 5)
 
 
 def main() -> None:

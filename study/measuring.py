@@ -18,11 +18,11 @@ from posterior_gan.vectors.sources import COMMON_WORDS, GLOVE
 class Measurer:
     """With the judges and the vectors of `laptop`."""
 
-    def __init__(self) -> None:
+    def __init__(self, judge: bool = True) -> None:
         params = load_params()
         settings = params.presets["laptop"].embeddings
         self.hardware = claim_hardware(params.device, "auto")
-        self._encoder, self._judge = settings.judge, params.coherence.model
+        self._encoder, self._judge = settings.judge, params.coherence.model if judge else None
         self._tokenise = ScoringTokeniser("en")
         with open_member(GLOVE[settings.width]) as file:
             self._vectors = read_vectors(file, "GloVe", (), COMMON_WORDS)

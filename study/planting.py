@@ -81,7 +81,7 @@ def long_faults(good: Sequence[tuple[Prompt, str]]) -> list[Rated]:
         Rated(
             prompt,
             [reply, half_the_words(reply), half_the_sentences(reply), other],
-            [_GOOD, _SPOILT, Label(3), _WRONG],
+            [_GOOD, _SPOILT, _SPOILT, _WRONG],
         )
         for (prompt, reply), (_, other) in zip(good, others, strict=True)
     ]

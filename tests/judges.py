@@ -16,7 +16,6 @@ from transformers import (
 from posterior_gan.judge.coefficients import SHIPPED, Coefficients
 from posterior_gan.judge.features import features
 from posterior_gan.judge.reader import Reader
-from posterior_gan.judge.sentences import Encoder
 from posterior_gan.judge.turns import read_turns
 from posterior_gan.networks.hardware import CPU
 from posterior_gan.text.conversation import Conversation
@@ -52,12 +51,9 @@ def tiny_judges(folder, text):
 def tiny_fitted_judges(folder, text):
     """The same, with random coefficients in the language model's folder, so that it is `fitted`."""
     encoder, causal = tiny_judges(folder, text)
-    reader = Reader(causal, Path(causal), CPU, [1])
+    reader = Reader(causal, Path(causal), CPU, 1)
     turns = read_turns(reader, [Conversation.of(["Tea?", "Yes.", "Here."])], [[1]])
     draw = np.random.default_rng(0)
-    maps = (
-        draw.normal(0, 0.1, (each.shape[1] + 1, 8))
-        for each in features(turns, Encoder(encoder, CPU.device))
-    )
-    Coefficients("", [1], encoder, 0.0, *maps).save(Path(causal) / SHIPPED.name)
+    maps = (draw.normal(0, 0.1, (each.shape[1] + 1, 8)) for each in features(turns))
+    Coefficients("", 1, 0.0, *maps).save(Path(causal) / SHIPPED.name)
     return encoder, causal

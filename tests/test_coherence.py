@@ -14,7 +14,7 @@ from posterior_gan.networks.hardware import CPU
 @pytest.fixture(scope="module")
 def write(tmp_path_factory):
     folder = tiny_judges(tmp_path_factory.mktemp("judges"), " is the tea hot it was not")[1]
-    return Reader(folder, Path(folder), CPU, ()).transcriber
+    return Reader(folder, Path(folder), CPU, None).transcriber
 
 
 def test_the_formula():

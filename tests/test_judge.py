@@ -68,7 +68,7 @@ def test_packing_changes_no_probability_and_no_state(judge, model, passages, siz
             expected = plain.logits[0, start - 1 :].log_softmax(1)[range(len(line)), line]
             assert reading.log_probs == pytest.approx(expected.numpy(), abs=1e-3)
             last = torch.rms_norm(plain.hidden_states[1][0, -1], [16])
-            assert reading.states[0, -1] == close(last.numpy())
+            assert reading.states[-1] == close(last.numpy())
 
 
 def test_quality_never_sees_the_future_and_reaction_does(judge):
@@ -158,7 +158,7 @@ def test_another_model_is_never_given_the_shipped_coefficients(tmp_path):
     found = judged(other, TURNS)
     assert not other.fitted and np.isnan([found.quality, found.reaction]).all()
     assert np.isfinite(found.fit[1:]).all() and found.fit == close(found.coherence)
-    assert Coefficients.find(Path(PINNED[DEFAULT_MODEL])).encoder in PINNED
+    assert Coefficients.find(Path(PINNED[DEFAULT_MODEL])).layer == 20
 
 
 def test_the_signature_changes_with_the_coefficients(judge, folders, tmp_path):
@@ -170,13 +170,13 @@ def test_the_signature_changes_with_the_coefficients(judge, folders, tmp_path):
 
 def test_a_model_gets_its_start_token_if_it_has_one(tmp_path):
     folder = save_tiny_lm(tmp_path)
-    assert Reader("", folder, CPU, ()).transcriber.no_query[0] != 1
+    assert Reader("", folder, CPU, None).transcriber.no_query[0] != 1
     tokeniser = AutoTokenizer.from_pretrained(folder, bos_token="<s>")
     tokeniser.backend_tokenizer.post_processor = processors.TemplateProcessing(
         single="<s> $A", special_tokens=[("<s>", 1)]
     )
     tokeniser.save_pretrained(folder)
-    assert Reader("", folder, CPU, ()).transcriber.no_query[0] == 1
+    assert Reader("", folder, CPU, None).transcriber.no_query[0] == 1
 
 
 def test_large_logits_are_not_scored_in_bfloat16(tmp_path):

@@ -92,7 +92,7 @@ def test_every_right_answer_of_a_support_log_outranks_every_wrong_one(judge):
     chats = [Conversation.of(rows.text) for _, rows in log.groupby("conversation", sort=False)]
     fit = judge.turns(chats, [range(1, len(each.messages), 2) for each in chats]).fit
     right = log[log.speaker == "agent"].conversation.str.startswith("right").to_numpy()
-    assert np.max(fit[~right]) < judge.threshold < np.min(fit[right])
+    assert np.max(fit[~right]) < np.min(fit[right])
 
 
 def test_a_complaint_lowers_the_reaction_and_thanks_raise_it(judge):

@@ -4,7 +4,7 @@ import hashlib
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from safetensors import safe_open
@@ -16,12 +16,12 @@ SHIPPED = Path(__file__).with_name("coefficients.safetensors")
 @dataclass(frozen=True)
 class Coefficients:
     revision: str  # Of the language model.
-    layers: list[int]
-    encoder: str
+    layer: int
     threshold: float
     # Each is an affine map, with its constant last: [features + 1, outputs].
     before: np.ndarray  # To `quality`, and then to features for a user's own regression.
     after: np.ndarray  # The same for `reaction`.
+    encoder: ClassVar[str] = "sentence-transformers/all-MiniLM-L6-v2"  # Only `fetch` reads this.
 
     @classmethod
     def find(cls, model: Path) -> Self | None:

@@ -1,52 +1,84 @@
 """The numbers that the regressions read: a few named ones, and the model's states."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from posterior_gan.judge.coherence import coherence, gains, repeated, surprises
-from posterior_gan.judge.sentences import Encoder
 from posterior_gan.judge.turns import Turn
 from posterior_gan.params.schema import TURNS
 
-Meanings = Mapping[str, np.ndarray]  # By a line's text: [sentences, width].
+_FLOOR = -10.0  # On a log-probability, so that one rare word does not decide a mean.
+
+
+class Named(NamedTuple):
+    coherence: float
+    bounded_coherence: float
+    gain: float
+    opening_gain: float
+    gained: float
+    lost: float
+    log_prob: float
+    least_log_prob: float
+    log_prob_alone: float
+    surprise: float
+    ending: float  # The log-probability of the line end.
+    ending_alone: float
+    log_length: float
+    asks: bool
+    was_asked: bool
+    asks_back: bool
+    finished: bool
+    # Shares of the tokens that repeat the reply itself, the last turn, and its side's earlier ones.
+    loop: float
+    echo: float
+    again: float
 
 
 class Features(NamedTuple):
     """Each is [turns, features]."""
 
-    before: np.ndarray  # The reply, and what came before it.
-    after: np.ndarray  # The answer to it. A row is NaN where nobody answered.
+    before: np.ndarray  # The named ones, and then the reply's states.
+    after: np.ndarray  # The states of the answer to it. A row is NaN where nobody answered.
 
 
-def coherence_of(turn: Turn) -> float:
-    return coherence(_gains(turn), surprises(turn.in_context.log_probs))
-
-
-def features(turns: Sequence[Turn], encoder: Encoder) -> Features:
-    lines = (line for turn in turns for line in (*turn.before, turn.line, *(turn.answer or ())[:1]))
-    meanings = encoder.embed(line.text for line in lines)
-    before, after = [], []
-    for turn in turns:
-        before.append(np.r_[_of_reply(turn, meanings), turn.in_context.states[:, [1, 3]].ravel()])
-        line, reading = turn.answer or (turn.line, turn.in_context)
-        found = np.r_[reading.states[:, [1, 3]].ravel(), meanings[line.text].mean(0)]
-        after.append(found if turn.answer else np.full_like(found, np.nan))
-    return Features(np.array(before, np.float32), np.array(after, np.float32))
-
-
-def _gains(turn: Turn) -> np.ndarray:
-    again = repeated(turn.before[-TURNS:], turn.line)
-    return gains(turn.in_context.log_probs, turn.alone.log_probs, again)
-
-
-def _of_reply(turn: Turn, meanings: Meanings) -> list[float]:
-    return [
-        coherence_of(turn),
-        _gains(turn).mean(),
-        turn.in_context.log_probs.mean(),
-        repeated(turn.before, turn.line).mean(),
-        np.log(len(turn.line.ids)),
-        (meanings[turn.line.text] @ meanings[turn.before[-1].text].T).max(),
+def features(turns: Sequence[Turn]) -> Features:
+    before = [np.r_[named(turn), turn.in_context.states.ravel()] for turn in turns]
+    after = [
+        turn.answer.states if turn.answer else np.full_like(turn.in_context.states, np.nan)
+        for turn in turns
     ]
+    return Features(
+        np.array(before, np.float32), np.array(after, np.float32).reshape(len(turns), -1)
+    )
+
+
+def named(turn: Turn) -> Named:
+    line, in_context, alone = turn.line, turn.in_context.log_probs, turn.alone
+    gain = gains(in_context, alone, repeated(turn.before[-TURNS:], line))
+    surprise, loop = surprises(np.maximum(in_context, _FLOOR)), repeated([], line)
+    value, root = coherence(gain, surprises(in_context)), np.sqrt(len(gain))
+    asks, was_asked = "?" in line.text, "?" in turn.before[-1].text
+    return Named(
+        coherence=value,
+        bounded_coherence=np.tanh(value / 2),
+        gain=gain.mean(),
+        opening_gain=gain[:3].mean(),
+        gained=np.maximum(gain, 0).sum() / root,
+        lost=np.minimum(gain, 0).sum() / root,
+        log_prob=np.maximum(in_context, _FLOOR).mean(),
+        least_log_prob=max(in_context.min(), 1.5 * _FLOOR),
+        log_prob_alone=np.maximum(alone, _FLOOR).mean(),
+        surprise=surprise.mean(),
+        ending=max(in_context[-1], _FLOOR),
+        ending_alone=max(alone[-1], _FLOOR),
+        log_length=np.log(len(gain)),
+        asks=asks,
+        was_asked=was_asked,
+        asks_back=asks and was_asked,
+        finished=line.text.rstrip().endswith(tuple('.!?")')),
+        loop=loop.mean(),
+        echo=(repeated(turn.before[-1:], line) & ~loop).mean(),
+        again=(repeated(turn.before[-2::-2], line) & ~loop).mean(),
+    )

@@ -1,4 +1,4 @@
-"""The judge. `docs/judge.md` says how it was fitted, and how well it agrees with people."""
+"""The judge. docs/judge.md says how it was fitted, and how well it agrees with people."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,9 +7,8 @@ import numpy as np
 
 from posterior_gan.common.hub import fetch_model, local_model
 from posterior_gan.judge.coefficients import Coefficients, affine
-from posterior_gan.judge.features import coherence_of, features
+from posterior_gan.judge.features import features, named
 from posterior_gan.judge.reader import Reader
-from posterior_gan.judge.sentences import Encoder
 from posterior_gan.judge.turns import Turn, read_replies, read_turns
 from posterior_gan.networks.hardware import Hardware
 from posterior_gan.text.conversation import Conversation, Prompt
@@ -36,8 +35,7 @@ class Judge:
     def __init__(self, name: str, hardware: Hardware) -> None:
         folder = fetch_model(name)
         self._coefficients = found = Coefficients.find(folder)
-        self._reader = Reader(name, folder, hardware, found.layers if found else ())
-        self._encoder = Encoder(found.encoder, hardware.device) if found else None
+        self._reader = Reader(name, folder, hardware, found.layer if found else None)
         self.fitted = found is not None
         self.threshold = found.threshold if found else 0.0
         model = name if local_model(name) else f"{name}@{folder.name[:8]}"
@@ -74,10 +72,10 @@ class Judge:
             whole[scored] = values
             return whole
 
-        coherence = np.array([coherence_of(turn) for turn in read], float)
-        if self._coefficients and self._encoder:
+        coherence = np.array([named(turn).coherence for turn in read], float)
+        if self._coefficients:
             maps = (self._coefficients.before, self._coefficients.after)
-            given = features(read, self._encoder) if read else [each[:-1, :0].T for each in maps]
+            given = features(read) if read else [each[:-1, :0].T for each in maps]
             before, after = (affine(*each).astype(float) for each in zip(given, maps, strict=True))
             quality, reaction = before[:, 0], after[:, 0]
             fit, own = quality + np.nan_to_num(reaction), np.c_[before, np.nan_to_num(after)]

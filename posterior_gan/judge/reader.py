@@ -30,15 +30,14 @@ Passage = tuple[Ids, tuple[Span, ...]]  # A context, and the lines that follow i
 
 class Reading(NamedTuple):
     log_probs: np.ndarray  # [tokens of the line]
-    # Before the line, the mean over it, at its end, and after the next tag: [layers, 4, width].
-    states: np.ndarray
+    states: np.ndarray  # The mean over the line, at its end, and after the next tag: [3, width].
 
 
 class Reader:
-    def __init__(self, name: str, folder: Path, hardware: Hardware, layers: Sequence[int]) -> None:
-        """`layers`, counted from 1, are those whose states are kept."""
+    def __init__(self, name: str, folder: Path, hardware: Hardware, layer: int | None) -> None:
+        """`layer`, counted from 1, is the one whose states are kept."""
         logging.disable_progress_bar()
-        self.hardware, self._layers = hardware, layers
+        self.hardware, self._layer = hardware, layer
         try:
             tokeniser = AutoTokenizer.from_pretrained(folder, split_special_tokens=True)
             self._model = frozen(folder, hardware)
@@ -82,22 +81,23 @@ class Reader:
         )
         values = self._log_probs(last[predictors], [*chain(*(span.ids for span in spans))])
         ends = np.cumsum([len(span.ids) for span in spans])
-        readings = map(_reading, np.split(values, ends[:-1]), (kept[:, at] for at in places))
+        readings = map(_reading, np.split(values, ends[:-1]), (kept[at[1:]] for at in places))
         return [[next(readings) for _ in members] for _, members in row]
 
     def _states(self, tokens: Tensor, positions: Tensor, mask: Tensor) -> tuple[Tensor, np.ndarray]:
-        """The last states, and the kept layers' at unit scale: -> [layers, tokens, width]."""
-        kept: list[Tensor] = []
+        """The last layer's states, and the kept layer's at unit scale: -> [tokens, width]."""
+        kept = torch.empty(len(tokens), 0)
 
         def keep(layer: Any, given: Any, found: Tensor) -> None:
-            kept.append(torch.rms_norm(found[0].float(), found.shape[-1:]))
+            nonlocal kept
+            kept = torch.rms_norm(found[0].float(), found.shape[-1:])
 
         with self._autocast(), ExitStack() as hooks:
-            for layer in self._layers:
-                hook = self._model.base_model.layers[layer - 1].register_forward_hook(keep)
-                hooks.enter_context(hook)
+            if self._layer:
+                layer = self._model.base_model.layers[self._layer - 1]
+                hooks.enter_context(layer.register_forward_hook(keep))
             last = states(self._model, tokens[None], positions[None], mask[None, None])[0]
-        return last, torch.stack(kept).cpu().numpy() if kept else np.empty((0, len(tokens), 0))
+        return last, kept.cpu().numpy()
 
     def _log_probs(self, last: Tensor, ids: list[int]) -> np.ndarray:
         head, wanted = self._model.get_output_embeddings(), torch.tensor(ids, device=last.device)
@@ -119,10 +119,10 @@ class Reader:
 
 
 def _reading(log_probs: np.ndarray, found: np.ndarray) -> Reading:
-    """`found` has the states from the token before a line to its tag's end."""
-    end = len(log_probs)
-    pooled = (found[:, 0], found[:, 1 : max(end, 2)].mean(1), found[:, end], found[:, -1])
-    return Reading(log_probs, np.stack(pooled, 1).astype(np.float16))
+    """`found` has the states of a line and its tag: [tokens, width]."""
+    end = len(log_probs) - 1
+    pooled = (found[: max(end, 1)].mean(0), found[end], found[-1])
+    return Reading(log_probs, np.array(pooled, np.float16))
 
 
 def _rows(grouped: Mapping[Ids, Mapping[tuple[Span, ...], None]], size: int) -> Iterator[list]:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from posterior_gan.judge.reader import Passage, Reader, Reading
 from posterior_gan.judge.transcript import SILENCE, Line, Span
 from posterior_gan.text.conversation import Conversation, Prompt
@@ -14,9 +16,9 @@ class Turn(NamedTuple):
     before: list[Line]  # The nearest last. Sides alternate, so the last is the other side's.
     line: Line
     in_context: Reading
-    alone: Reading
+    alone: np.ndarray  # Its log-probabilities after a turn in which nothing was said.
     cut: bool
-    answer: tuple[Line, Reading] | None = None  # The other side's next message.
+    answer: Reading | None = None  # The other side's next message.
 
 
 def read_replies(
@@ -78,18 +80,20 @@ class _Script:
                 passage = (write.context(self.system, self.lines, first, window[0]), tuple(spans))
                 self.passages |= {at: (passage, at - window[0]) for at in inside}
 
-    def turn(self, at: int, found: dict[Passage, list[Reading]], alone: dict[str, Reading]) -> Turn:
-        def read(place: int) -> tuple[Line, Reading]:
+    def turn(
+        self, at: int, found: dict[Passage, list[Reading]], alone: dict[str, np.ndarray]
+    ) -> Turn:
+        def read(place: int) -> Reading:
             passage, number = self.passages[place]
-            return self.lines[place], found[passage][number]
+            return found[passage][number]
 
-        before, (line, in_context) = self.lines[max(at - _RECALLED, 0) : at], read(at)
+        before, line = self.lines[max(at - _RECALLED, 0) : at], self.lines[at]
         answer = read(self._answers[at]) if at in self._answers else None
         cut = self.system.cut or before[-1].cut or line.cut
-        return Turn(before, line, in_context, alone[line.text], cut, answer)
+        return Turn(before, line, read(at), alone[line.text], cut, answer)
 
 
-def _alone(reader: Reader, lines: Sequence[Line]) -> dict[str, Reading]:
+def _alone(reader: Reader, lines: Sequence[Line]) -> dict[str, np.ndarray]:
     passages = {line.text: (reader.transcriber.no_query, (Span(line.ids),)) for line in lines}
     found = reader.read(list(passages.values()))
-    return {text: found[passage][0] for text, passage in passages.items()}
+    return {text: found[passage][0].log_probs for text, passage in passages.items()}
