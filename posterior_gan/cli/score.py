@@ -103,6 +103,8 @@ def score(
     rates = failure_rates(verdicts, groups)
     for note in (*review.notes, rates.summary()):
         _say(note)
+    if rates.overall and not marks:
+        _say("That rate is a model's opinion, and may be far off. --labels corrects it.")
     if html:
         output.write_output(html, page.render_page(verdicts, groups, review.notes, not unmasked))
         _say(f"Wrote {html}")
