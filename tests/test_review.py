@@ -17,11 +17,12 @@ from reviews import own_cache, score, stand_in, write_chats, write_csv  # noqa: 
 
 from posterior_gan.cli.streams import show_json, show_json_list
 from posterior_gan.params import load_params
+from posterior_gan.report.tables import as_csv
 from posterior_gan.review import Reviewer, cache
 from posterior_gan.review.reasons import reason
 from posterior_gan.review.settings import Settings
 from posterior_gan.review.turns import choose_turns
-from posterior_gan.text.conversation import Conversation, Message
+from posterior_gan.text.conversation import Conversation, Message, Prompt
 
 pytestmark = pytest.mark.usefixtures("stand_in")
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -277,3 +278,28 @@ def test_git_ignores_logs_and_what_is_made_of_them_but_nothing_of_a_project(cli)
 
 def test_outside_a_project_the_settings_are_a_new_projects():
     assert Settings.here() == Settings.of(load_params(ROOT / "params.yaml"))
+
+
+def test_the_turns_before_a_regenerated_answer_count_once(tmp_path):
+    said = ["Tea?", "Gladly.", "Where is it?"]
+    rows = [
+        {"session_id": "s", "messages": Prompt(said[:count]).messages(), "response": reply}
+        for count, reply in ((1, "Gladly."), (3, "No idea."), (3, "Right here."))
+    ]
+    (tmp_path / "log.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    turns = choose_turns(Reviewer(judge=True).read(tmp_path / "log.jsonl"), ())
+    assert sorted(each.message.content for each in turns) == ["Gladly.", "No idea.", "Right here."]
+
+
+def test_a_formula_stays_text_in_a_spreadsheet_that_splits_at_semicolons():
+    assert (
+        as_csv([["a;=1+1", "b; @SUM(A1)", "fine ;-)", "=2"]]) == "a;'=1+1,b;' @SUM(A1),fine ;-),'=2"
+    )
+
+
+def test_a_files_name_puts_no_control_character_in_a_note_or_an_error(tmp_path, cli):
+    file = tmp_path / "a\x1b[2J.csv"
+    assert not CONTROL.search(cli("inspect", file, fails=True))
+    file.write_text("speaker,text,summary\nA,Hi,It was all fine.\nB,Hello,It was all fine.\n")
+    notes = cli("inspect", file).err
+    assert "in no turn" in notes and not CONTROL.search(notes)

@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from posterior_gan.cli.dialogues import read_dialogues
-from posterior_gan.cli.streams import AsJson, printable, show, show_json, show_json_list
+from posterior_gan.cli.streams import AsJson, show, show_json, show_json_list
 from posterior_gan.common import paths
 from posterior_gan.common.errors import UserError
+from posterior_gan.common.progress import say
+from posterior_gan.common.terminal import printable
 
 if TYPE_CHECKING:
     from posterior_gan.review.rates import Rates
@@ -97,20 +99,20 @@ def score(
         else:
             _show_csv(rows, list(map(column_name, column_names(turns))))
     except KeyboardInterrupt:
-        _say("Stopped. The scores so far are kept, and the same command goes on from there.")
+        say("Stopped. The scores so far are kept, and the same command goes on from there.")
         raise
 
     rates = failure_rates(verdicts, groups)
     for note in (*review.notes, rates.summary()):
-        _say(note)
+        say(note)
     if rates.overall and not marks:
-        _say("That rate is a model's opinion, and may be far off. --labels corrects it.")
+        say("That rate is a model's opinion, and may be far off. --labels corrects it.")
     if html:
         output.write_output(html, page.render_page(verdicts, groups, review.notes, not unmasked))
-        _say(f"Wrote {html}")
+        say(f"Wrote {html}")
     if export:
         output.write_output(export, export_lines(verdicts, not unmasked))
-        _say(f"Wrote {export}")
+        say(f"Wrote {export}")
     if worst or by:
         _show_findings(
             worst_rows(verdicts, worst) if worst else None, rates if by else None, as_json
@@ -122,23 +124,14 @@ def _read(files: Sequence[Path]) -> list["Conversation"]:
 
     dialogues = []
     for file in dict.fromkeys(files):
-        try:
-            _, found, skipped = read_dialogues(file)
-        except UserError as error:
-            raise UserError(printable(str(error))) from error
+        _, found, skipped = read_dialogues(file)
         say_dropped(skipped)
         if not found:
-            _say(f"{file} has no dialogue")
+            say(f"{file} has no dialogue")
         dialogues += found
     if not dialogues:
         raise UserError("There is no dialogue to score.")
     return dialogues
-
-
-def _say(note: str) -> None:
-    from posterior_gan.common.progress import say
-
-    say(printable(note))
 
 
 def _rows(verdicts: Iterable["Verdict"], kept: list["Verdict"]) -> Iterator["Row"]:

@@ -7,9 +7,10 @@ from typing import Annotated, Any
 
 import typer
 
-from posterior_gan.cli.streams import printable, show
+from posterior_gan.cli.streams import show
 from posterior_gan.common import paths
 from posterior_gan.common.errors import UserError
+from posterior_gan.common.terminal import printable
 
 _MODEL = "A model folder, a system under models/, or a chat model on Hugging Face."
 System = Annotated[

@@ -4,6 +4,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from posterior_gan.common.terminal import printable
+
 
 class UserError(Exception):
     """Something the user can put right. The message names the file or field, and the remedy."""
@@ -24,6 +26,6 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except (UserError, OSError) as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(printable(f"Error: {error}"))
     except KeyboardInterrupt:
         sys.exit(130)

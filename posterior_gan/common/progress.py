@@ -7,11 +7,12 @@ from typing import Any
 from tqdm import tqdm
 
 from posterior_gan.common.processes import is_first_process
+from posterior_gan.common.terminal import printable
 
 
 def say(message: str) -> None:
     if is_first_process():
-        tqdm.write(message, file=sys.stderr)
+        tqdm.write(printable(message), file=sys.stderr)
 
 
 def bar(items: Iterable[Any] | None = None, **options: Any) -> tqdm:

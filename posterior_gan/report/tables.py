@@ -15,6 +15,8 @@ Rows = Sequence[Sequence[str]]
 Summary = Mapping[str, Mapping[str, float]]
 Paint = Callable[[str, int], str]  # Shows that a text is good news (1), bad (-1) or neither (0).
 
+# At a cell's start, or after a semicolon, at which the spreadsheets of many countries split a line.
+_FORMULA = re.compile(r"^(?=\s*[=+\-@])|(?<=;)(?= *(?:=|[+\-@]\w+[(|]))")
 _LATEX = {"±": r"$\pm$", "↑": r"$\uparrow$", "↓": r"$\downarrow$", "†": r"$\dagger$"}
 
 
@@ -36,16 +38,10 @@ def _tabulate(rows: Rows, layout: str) -> str:
 
 
 def as_csv(rows: Sequence[Sequence[object]]) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(
-        [
-            f"'{cell}"
-            if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@"))
-            else cell
-            for cell in row
-        ]
-        for row in rows
+        [_FORMULA.sub("'", cell) if isinstance(cell, str) else cell for cell in row] for row in rows
     )
     return text.getvalue().removesuffix("\n")
 

@@ -97,7 +97,23 @@ def choose_turns(dialogues: Sequence[Conversation], speakers: Sequence[str]) -> 
     wanted = {name.casefold() for name in speakers}
     with_roles = {each.file for each in dialogues if any(m.role for m in each.messages)}
 
-    def chosen(dialogue: Conversation, message: Message) -> bool:
+    def exchange(dialogue: Conversation, place: int) -> tuple[str | None, ...]:
+        return dialogue.group, *(
+            m.content for m in dialogue.messages[max(place - 1, 0) : place + 1]
+        )
+
+    # A regenerated answer is a branch, which has the turns before it again as context.
+    originals = {
+        exchange(each, place)
+        for each in dialogues
+        for place, message in enumerate(each.messages if each.group else ())
+        if message.learn
+    }
+
+    def chosen(dialogue: Conversation, place: int) -> bool:
+        message = dialogue.messages[place]
+        if not message.learn and exchange(dialogue, place) in originals:
+            return False
         if wanted:
             return message.speaker.casefold() in wanted
         return message.role == ASSISTANT or dialogue.file not in with_roles
@@ -107,7 +123,7 @@ def choose_turns(dialogues: Sequence[Conversation], speakers: Sequence[str]) -> 
         # A masked page holds these ids, which must not let anyone check a guess at what it hides.
         said = ((mask(each.speaker), mask(each.content)) for each in dialogue.messages)
         for place, digest in enumerate(running_digests(mask(dialogue.id or ""), said)):
-            if chosen(dialogue, dialogue.messages[place]):
+            if chosen(dialogue, place):
                 seen[digest] += 1
                 # The letter keeps a spreadsheet from reading 12e4 as a number.
                 name = f"t{digest.hex()[:14]}" + f"-{seen[digest]}" * (seen[digest] > 1)
