@@ -23,7 +23,6 @@ def fetch(
     from posterior_gan.common.downloads import downloads_folder, open_member
     from posterior_gan.common.hub import fetch_model
     from posterior_gan.corpus.sources import gather
-    from posterior_gan.judge.coefficients import Coefficients
     from posterior_gan.params import load_params
     from posterior_gan.params.schema import Causal
     from posterior_gan.vectors.sources import GLOVE
@@ -38,8 +37,7 @@ def fetch(
             pass
     if embeddings.judge:
         fetch_model(embeddings.judge, portable=True)
-        if fitted := Coefficients.find(fetch_model(params.coherence.model, portable=True)):
-            fetch_model(fitted.encoder, portable=True)
+        fetch_model(params.coherence.model, portable=True)
     if isinstance(model := params.chosen.model, Causal):
         fetch_model(model.name, model.revision, portable=True)
     print(downloads_folder())

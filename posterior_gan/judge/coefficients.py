@@ -4,7 +4,7 @@ import hashlib
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 from safetensors import safe_open
@@ -21,7 +21,6 @@ class Coefficients:
     # Each is an affine map, with its constant last: [features + 1, outputs].
     before: np.ndarray  # To `quality`, and then to features for a user's own regression.
     after: np.ndarray  # The same for `reaction`.
-    encoder: ClassVar[str] = "sentence-transformers/all-MiniLM-L6-v2"  # Only `fetch` reads this.
 
     @classmethod
     def find(cls, model: Path) -> Self | None:

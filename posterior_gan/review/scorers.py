@@ -54,7 +54,7 @@ class ByJudge:
         self._name, self._language, self._judge = name, settings.language, Judge(name, hardware)
         self.signature = value_digest(self._judge.signature)
         self.threshold = self._judge.threshold
-        self.chunk = 16 if hardware.device.type == "cpu" else 256
+        self.chunk = 32 if hardware.device.type == "cpu" else 256
 
     def check(self, turns: Sequence[Turn]) -> None:
         tokenise = Tokeniser(Tokens(language=self._language, mask=False))
