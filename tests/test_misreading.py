@@ -153,7 +153,7 @@ COMB = [(n, n - 2 + n % 2, "a") for n in range(2, 4000)]
         ("a.csv", as_csv("id,parent,text", COMB), "over 100 times"),
         ("a.csv", "text" + ",x" * 1000 + "\na", "over 1,000 columns"),
         ("a.json", json.dumps([{"text": "a"} | dict.fromkeys(range(1000))]), "over 1,000 columns"),
-        ("a.csv.gz", gzip.compress(b"text\na")[:-4], "not a whole .gz file"),
+        ("a.csv.gz", gzip.compress(b"text\na", mtime=0)[:-4], "not a whole .gz file"),
         ("a.parquet", "version https://git-lfs", "not a whole Parquet"),
         ("a.json", json.dumps([[A, "user", B, "bot"]]), "'user' would be read as turns"),
         ("a.json", json.dumps([{"dialog": [["9:00", "Wren", A]]}]), "not of a speaker and a text"),
