@@ -38,7 +38,7 @@ def warnings(run: Run) -> Iterator[str]:
             f"The trained systems share their base model with the judge, {judge}, so {judged} "
             "may favour them over any other row."
         )
-    if "best of" in run.signature["decoding"]:
+    if "best of" in run.settings.get("generate", ""):
         yield f"The judge chose these replies, so {listed(JUDGED)} do not count in the verdict."
     for reason in dict.fromkeys(run.withheld.values()):
         metrics = [metric for metric in run.withheld if run.withheld[metric] == reason]

@@ -111,8 +111,10 @@ def plan(
 
 def continued_share(role: Role, settings: Pretrain) -> float | None:
     """For a network that starts from the pretrained generator, its share of the steps."""
-    assert settings.discriminator_share != "auto"
-    return None if role == "generator" else settings.discriminator_share
+    if role == "generator":
+        return None
+    assert settings.discriminator_share != "auto", "`with_share` comes first."
+    return settings.discriminator_share
 
 
 def with_share(settings: Pretrain, role: Role, one_sided: bool) -> Pretrain:
