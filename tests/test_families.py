@@ -18,6 +18,8 @@ from torch.testing import assert_close
 
 from posterior_gan.chatbot import Chatbot
 from posterior_gan.common.errors import UserError
+from posterior_gan.judge.reader import Reader
+from posterior_gan.judge.transcript import Span
 from posterior_gan.networks.causal import scoring
 from posterior_gan.networks.causal.codec import FIRST
 from posterior_gan.networks.folder import TrainedModel
@@ -216,3 +218,14 @@ def test_a_full_disk_at_save_is_a_message(tmp_path):
         pytest.raises(UserError, match=r"Cannot write .*No space left"),
     ):
         ours.save(tmp_path / "saved")
+
+
+@torch.no_grad()
+def test_a_judge_obeys_its_sliding_window(tmp_path):
+    reader = Reader("judge", save_tiny_lm(tmp_path, kind=mistral), CPU, None)
+    passages = [(tuple(range(at, at + 40)), (Span((70, 71, 72)),)) for at in (5, 9)]
+    found = reader.read(passages)
+    model = transformers.AutoModelForCausalLM.from_pretrained(tmp_path)
+    for context, spans in passages:
+        expected = plain_log_probs(model, [*context, *spans[0].ids])[-3:]
+        assert_close(found[context, spans][0].log_probs, expected.numpy(), atol=1e-4, rtol=1e-4)

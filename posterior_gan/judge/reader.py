@@ -15,7 +15,7 @@ from transformers.utils import logging
 
 from posterior_gan.common.errors import UserError
 from posterior_gan.judge.transcript import Ids, Span, Transcriber
-from posterior_gan.networks.causal.scoring import can_pack, states
+from posterior_gan.networks.causal.scoring import can_pack, masked_states
 from posterior_gan.networks.causal.weights import frozen
 from posterior_gan.networks.hardware import Hardware
 from posterior_gan.networks.linear import linear
@@ -71,9 +71,8 @@ class Reader:
     @torch.no_grad()
     def _read_row(self, row: list[Passage]) -> list[list[Reading]]:
         layout, places = _packed(row)
-        tokens, positions, segments, parents = torch.from_numpy(layout).to(self.hardware.device)
-        sees = ((segments == segments[:, None]) | (segments == parents[:, None])).tril()
-        last, kept = self._states(tokens, positions, torch.where(sees, 0.0, -torch.inf))
+        layout[2:] += 1  # Segment 0 is a start that every token sees, and there is none here.
+        last, kept = self._states(torch.from_numpy(layout).to(self.hardware.device))
 
         spans = [span for _, members in row for span in members]
         predictors = np.concatenate(
@@ -84,9 +83,9 @@ class Reader:
         readings = map(_reading, np.split(values, ends[:-1]), (kept[at[1:]] for at in places))
         return [[next(readings) for _ in members] for _, members in row]
 
-    def _states(self, tokens: Tensor, positions: Tensor, mask: Tensor) -> tuple[Tensor, np.ndarray]:
+    def _states(self, layout: Tensor) -> tuple[Tensor, np.ndarray]:
         """The last layer's states, and the kept layer's at unit scale: -> [tokens, width]."""
-        kept = torch.empty(len(tokens), 0)
+        kept = torch.empty(layout.shape[1], 0)
 
         def keep(layer: Any, given: Any, found: Tensor) -> None:
             nonlocal kept
@@ -96,7 +95,7 @@ class Reader:
             if self._layer:
                 layer = self._model.base_model.layers[self._layer - 1]
                 hooks.enter_context(layer.register_forward_hook(keep))
-            last = states(self._model, tokens[None], positions[None], mask[None, None])[0]
+            last = masked_states(self._model, layout[:, None])[0]
         return last, kept.cpu().numpy()
 
     def _log_probs(self, last: Tensor, ids: list[int]) -> np.ndarray:

@@ -41,7 +41,7 @@ def log_probs(
     # Only the last part keeps its activations, so that memory does not grow with the batch.
     if layout.shape[2] > at_once:  # Even one row's are too many: keep each layer's input.
         with _recomputing_layers(model):
-            found = torch.cat([_masked_states(model, part) for part in (*first, last)])
+            found = torch.cat([masked_states(model, part) for part in (*first, last)])
     else:
         parts = [checkpoint(_packed_states, model, part, use_reentrant=False) for part in first]
         found = torch.cat([*parts, _packed_states(model, last)])
@@ -97,10 +97,11 @@ def can_pack(model: Any, probe: Ids) -> bool:
 
 def _packed_states(model: Any, layout: Tensor) -> Tensor:
     with _fastest_attention(model):
-        return _masked_states(model, layout)
+        return masked_states(model, layout)
 
 
-def _masked_states(model: Any, layout: Tensor) -> Tensor:
+def masked_states(model: Any, layout: Tensor) -> Tensor:
+    """The states of rows laid out as in `Packed`: [4, rows, tokens] -> [rows, tokens, width]."""
     tokens, positions, segments, parents = layout
     seen = segments[:, None]
     sees = ((seen == 0) | (seen == segments[:, :, None]) | (seen == parents[:, :, None])).tril()
