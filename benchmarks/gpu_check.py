@@ -15,8 +15,10 @@ from tokenizers import ByteLevelBPETokenizer
 from transformers import AutoModelForCausalLM, LlamaConfig, PreTrainedTokenizerFast
 
 from benchmarks import speed, workload
-from benchmarks.timing import WORK
+from benchmarks.timing import WORK, WORKLOADS
 from posterior_gan.common.files import write_text
+from posterior_gan.judge.coefficients import SHIPPED, Coefficients
+from posterior_gan.judge.features import NAMED, Wording
 from posterior_gan.text.limits import first_tokens, last_tokens
 from posterior_gan.text.triples import Triple
 
@@ -40,31 +42,40 @@ def main(figures: Path) -> None:
     )
     write_text(figures, tested.stdout)  # Now, in case the timings are cut short.
 
-    splits = {"train": random_triples(2000, seed=0), "valid": random_triples(200, seed=1)}
-    workload.prepare_lstm(splits)
-    workload.prepare_lm(splits, str(random_model(splits["train"])))
-    compared = speed.against_plain_code() | speed.against_hugging_face()
-    for pairs in compared.values():
-        for ours, rival in pairs:
-            ours.measure()
-            if find_spec("trl") or "TRL" not in rival.name:
-                rival.measure()
+    short = {"train": random_triples(2000, seed=0), "valid": random_triples(200, seed=1)}
+    long = {name: random_triples(20, seed, scale=4) for seed, name in enumerate(short)}
+    model = str(random_model(short["train"]))
+    workload.prepare_lstm(short)
+    workload.prepare_lm(short, WORKLOADS["short"], model)
+    workload.prepare_lm(long, WORKLOADS["long"], model)
+    random_coefficients().save(WORKLOADS["long"].model / SHIPPED.name)
+    quick, thorough = (
+        speed.Row(
+            "judge", way, "135M, long", speed.command("lm", way, "long"), speed.has_bfloat16()
+        )
+        for way in ("quick", "thorough")
+    )
+    compared = {"judge_against_thorough": [(quick, thorough)]}
+    compared |= speed.against_lm_peers(installing=False) | speed.against_plain_code()
+    for row in speed.rows(compared):
+        if find_spec("trl") or row.name != "TRL":
+            row.measure()
             write_text(figures, f"{tested.stdout}\n{speed.summary(compared)}\n")
     print(figures.read_text(encoding="utf-8"), end="")
-    failed = not all(ours.speeds for pairs in compared.values() for ours, _ in pairs)
+    failed = not all(ours.speeds for ours in speed.rows(compared).values())
     sys.exit(tested.returncode or failed)
 
 
-def random_triples(dialogues: int, seed: int) -> list[Triple]:
-    """Of Zipf-distributed words, with about DailyDialog's lengths and number of words."""
+def random_triples(dialogues: int, seed: int, scale: int = 1) -> list[Triple]:
+    """Of Zipf-distributed words, with `scale` times DailyDialog's lengths."""
     random, triples = np.random.default_rng(seed), []
     for number in range(dialogues):
-        lengths = np.minimum(random.negative_binomial(3, 0.2, 8) + 2, 40)
+        lengths = scale * np.minimum(random.negative_binomial(3, 0.2, 8) + 2, 40)
         turns = [" ".join(map(_word, random.zipf(1.2, size) % 18_000)) for size in lengths]
         for place in range(1, len(turns) - 1):
-            query, future = last_tokens(turns[:place], 79), first_tokens(turns[place + 1 :], 79)
-            parts = (query, turns[place], future)
-            triples.append(Triple(number, *parts, *parts, place))
+            before, said, after = turns[:place], turns[place], turns[place + 1 :]
+            words = (last_tokens(before, 79), said, first_tokens(after, 79))
+            triples.append(Triple(number, *words, before[-3:], said, after[:3], place))
     return triples
 
 
@@ -77,6 +88,12 @@ def random_model(triples: list[Triple]) -> Path:
     )
     AutoModelForCausalLM.from_config(LlamaConfig.from_dict(_SMOLLM2_135M)).save_pretrained(folder)
     return folder
+
+
+def random_coefficients() -> Coefficients:
+    states, random = 3 * _SMOLLM2_135M["hidden_size"], np.random.default_rng(0)
+    sizes = (len(NAMED) + states, len(Wording._fields) + states, states)
+    return Coefficients("", 20, 0.0, *(random.normal(size=(size + 1, 32)) for size in sizes))
 
 
 def _word(number: int) -> str:

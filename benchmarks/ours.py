@@ -62,11 +62,11 @@ class Contender:
         epoch = np.stack([batches[step].rows for step in range(batches.per_epoch)])
         steps = typical(self.train, epoch)
         learner = self.adopt(Learner(network, clip=2.0))
-        timing.time_steps(
-            lambda step: likelihood_step(
-                learner, network, "generator", batches[steps[step]], 1000, 1e-4
-            )
-        )
+
+        def step(number: int) -> None:
+            likelihood_step(learner, network, "generator", batches[steps[number]], 1000, 1e-4)
+
+        timing.time_steps(step, count=not self.plain)
 
     def adversarial(self, name: str) -> None:
         """Generator updates after the curriculum, with a discriminator step for every five."""
@@ -92,7 +92,7 @@ class Contender:
             if system.learns and number % 5 == 0:
                 game.discriminator_step(number)
 
-        timing.time_steps(step, steps=5, warmup=1)
+        timing.time_steps(step, steps=5, count=not self.plain)
 
     @torch.no_grad()
     def decoding(self, as_used: bool) -> None:
@@ -119,14 +119,15 @@ class Contender:
             if as_used:
                 ends.check(words, len(texts))
 
-        timing.time_decoding(decode)
+        timing.time_decoding(decode, count=not self.plain)
 
 
 class _EndsOnTime:
     def __init__(self, decoder: Decoder, rows: int, ends: timing.TrueEnds) -> None:
         self._decoder, self._ends = decoder, ends
         self._rows, self._said = torch.arange(rows, device=DEVICE), 0
-        self.drops_rows, self.append = decoder.drops_rows, decoder.append
+        self.drop_every, self.drop_at = decoder.drop_every, decoder.drop_at
+        self.append = decoder.append
 
     def logits(self) -> torch.Tensor:
         logits = self._decoder.logits()

@@ -1,9 +1,11 @@
-"""`make bench`: training and decoding, beside TRL, transformers, Joey NMT, eole and plain code.
+"""`make bench`: judging, training and decoding, beside what a user would pick instead.
 
-`python -m benchmarks.speed lm` or `lstm` times one kind of network.
+`python -m benchmarks.speed judge`, `lm` or `lstm` times one part, and `plain` times the LSTM
+beside plain code.
 """
 
 import json
+import shutil
 import statistics
 import subprocess
 import sys
@@ -13,13 +15,15 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from benchmarks.timing import WORK
+import torch
+
+from benchmarks.timing import WORK, matrix_rate
 from posterior_gan.common.errors import plain_errors
 from posterior_gan.common.progress import say
 from posterior_gan.networks.hardware import claim_hardware
 from posterior_gan.report.tables import markdown
 
-_ROUNDS = 3  # Against the peers, in turn, so that a slow minute of the machine decides nothing.
+_FORMER_JUDGE = "c5aaf39"
 _SHARED = "numpy pyyaml tensorboard sacrebleu sentencepiece subword-nmt"
 # Each peer's package, what it needs, its driver, and the decoder depth that it is compared at.
 _PEERS = {
@@ -47,57 +51,87 @@ class Row:
     name: str
     size: str
     command: list[str]
+    bfloat16: bool = False
     speeds: list[float] = field(default_factory=list)
-    peak: float = 0
+    peak_mb: float = 0
+    operations: float | None = None  # For each item. Only ours are counted.
+    replies: list | None = None
 
     def measure(self) -> None:
         say(f"{self.task}: {self.name}")
         done = subprocess.run(self.command, capture_output=True, text=True, check=False)
         if done.returncode:
             say(done.stderr)
-            return
-        result = json.loads(done.stdout.splitlines()[-1])
-        self.speeds.append(result["per_second"])
-        self.peak = max(self.peak, result["peak_mb"])
+        else:
+            vars(self).update(json.loads(done.stdout.splitlines()[-1]))
 
-    def cells(self) -> list[str]:
+    def cells(self, ours: "Row") -> list[str]:
         label = [self.task, self.name, self.size]
         if not self.speeds:
-            return [*label, "not measured", "", ""]
-        spread = f"{min(self.speeds):.0f} to {max(self.speeds):.0f}" if self.speeds[1:] else ""
-        return [*label, f"{statistics.median(self.speeds):.1f}", spread, f"{self.peak:.0f}"]
+            return [*label, "not measured", "", "", "", ""]
+        speed, same = statistics.median(self.speeds), ""
+        share = f"{speed * self.operations / _rate(self.bfloat16):.0%}" if self.operations else ""
+        if self is not ours and self.replies and ours.replies and "decoding" in self.task:
+            same = f"{sum(map(list.__eq__, self.replies, ours.replies))} of {len(ours.replies)}"
+        spread = f"{min(self.speeds):.3g} to {max(self.speeds):.3g}"
+        return [*label, f"{speed:.3g}", spread, f"{self.peak_mb:.0f}", share, same]
 
 
 Comparisons = dict[str, list[tuple[Row, Row]]]  # For each ratio, ours and a rival.
 
 
-def main(kinds: list[str]) -> None:
+def main(parts: list[str]) -> None:
     compared: Comparisons = {}
-    if "lm" in kinds:
+    for part in parts:
         # Apart, since a process's peak memory starts at that of its parent.
-        subprocess.run([sys.executable, "-m", "benchmarks.workload", "lm"], check=True)
-        compared |= against_hugging_face()
-        measure(compared)
-    if "lstm" in kinds:
-        subprocess.run([sys.executable, "-m", "benchmarks.workload", "lstm"], check=True)
-        measure(peers := against_lstm_peers(), _ROUNDS)
-        measure(plain := against_plain_code())
-        compared |= peers | plain
+        subprocess.run([sys.executable, "-m", "benchmarks.workload", part], check=True)
+        compared |= (found := _PARTS[part]())
+        for row in rows(found):
+            row.measure()
     print(summary(compared))
 
 
-def against_hugging_face() -> Comparisons:
-    def row(task: str, name: str, module: str) -> Row:
-        return Row(task, name, "135M", [sys.executable, "-m", f"benchmarks.{module}", task])
+def against_former_judge() -> Comparisons:
+    def row(name: str, module: str, argument: str) -> Row:
+        return Row("judge", name, "360M", command(module, argument), has_bfloat16())
 
-    rivals = {
-        "lm_reward": "TRL GRPOTrainer",
-        "lm_likelihood": "TRL SFTTrainer",
-        "lm_decoding": "transformers generate",
-    }
+    former = row(f"score --judge at {_FORMER_JUDGE}", "peers.former_judge", _FORMER_JUDGE)
     return {
-        task: [(row(task, "posterior-gan", "lm"), row(task, name, "peers.hugging_face"))]
-        for task, name in rivals.items()
+        "judge": [(row("score", "judge", "quick"), former)],
+        "judge_thorough": [(row("score --thorough", "judge", "thorough"), former)],
+    }
+
+
+def against_lm_peers(installing: bool = True) -> Comparisons:
+    """Without `installing`, the only peers are those of Hugging Face."""
+    decoders = {"transformers": (sys.executable, "hugging_face")}
+    if installing:
+        python = str(install("ctranslate2==4.8.5", "gguf"))
+        decoders["CTranslate2"] = python, "ct2"
+        if shutil.which("llama-server"):
+            decoders["llama.cpp"] = python, "llama_cpp"
+        else:
+            say("llama.cpp is left out, since llama-server is not on the path.")
+
+    def pairs(task: str, *kinds: str) -> list[tuple[Row, Row]]:
+        trains = task in ("reward", "likelihood")
+        rivals = {"TRL": decoders["transformers"]} if trains else decoders
+        found, bfloat16 = [], trains and has_bfloat16()
+        for kind in kinds:
+            label, size = f"lm_{task}", f"135M, {kind}"
+            own = Row(label, "posterior-gan", size, command("lm", task, kind), bfloat16)
+            for name, (python, driver) in rivals.items():
+                line = command(f"peers.{driver}", task, kind, python=python)
+                found.append((own, Row(label, name, size, line)))
+        return found
+
+    return {
+        "lm_decoding": pairs("decoding", "short", "long"),
+        "lm_best_of": pairs("best_of", "short"),
+        "lm_reward": pairs("reward", "short"),
+        "lm_reward_long": pairs("reward", "long"),
+        "lm_likelihood": pairs("likelihood", "short"),
+        "lm_likelihood_long": pairs("likelihood", "long"),
     }
 
 
@@ -135,26 +169,44 @@ def against_plain_code() -> Comparisons:
     }
 
 
+_PARTS = {
+    "judge": against_former_judge,
+    "lm": against_lm_peers,
+    "lstm": against_lstm_peers,
+    "plain": against_plain_code,
+}
+
+
+def has_bfloat16() -> bool:
+    return claim_hardware("auto", "auto").bfloat16
+
+
 def _best_precision() -> str:
-    return "bfloat16" if claim_hardware("auto", "auto").bfloat16 else "float32"
+    return "bfloat16" if has_bfloat16() else "float32"
 
 
-def measure(compared: Comparisons, rounds: int = 1) -> None:
-    for row in _rows(compared) * rounds:
-        if len(row.speeds) < rounds:
-            row.measure()
+@cache
+def _rate(bfloat16: bool) -> float:
+    return matrix_rate(torch.bfloat16 if bfloat16 else torch.float32)
+
+
+def command(module: str, *arguments: object, python: object = sys.executable) -> list[str]:
+    return list(map(str, [python, "-m", f"benchmarks.{module}", *arguments]))
 
 
 def summary(compared: Comparisons) -> str:
     """The hardware, a table, and last a line of JSON with the ratios."""
     header = ["task", "contender", "model", "a second", "range", "peak MB"]
-    table = markdown([header, *map(Row.cells, _rows(compared))])
+    header += ["of the matrix rate", "same replies"]
+    table = markdown([header, *(row.cells(own) for row, own in rows(compared).items())])
     ratios = {ratio: least_lead(pairs) for ratio, pairs in compared.items()}
-    return f"{claim_hardware('auto', 'auto')}\n\n{table}\n\n{json.dumps(ratios)}"
+    rate = f"{_rate(has_bfloat16()) / 1e9:.0f} GFLOP/s"
+    return f"{claim_hardware('auto', 'auto')}, {rate}\n\n{table}\n\n{json.dumps(ratios)}"
 
 
-def _rows(compared: Comparisons) -> list[Row]:
-    return list(dict.fromkeys(row for pairs in compared.values() for two in pairs for row in two))
+def rows(compared: Comparisons) -> dict[Row, Row]:
+    """Each row once, and ours that it is compared with."""
+    return {row: two[0] for pairs in compared.values() for two in pairs for row in two}
 
 
 def least_lead(pairs: list[tuple[Row, Row]]) -> float | None:
@@ -169,16 +221,16 @@ def least_lead(pairs: list[tuple[Row, Row]]) -> float | None:
 
 @cache  # A row that is in several ratios is timed once.
 def ours(task: str, way: str, precision: str, layers: int) -> Row:
-    command = [sys.executable, "-m", "benchmarks.ours", task, way, str(layers), precision]
-    name = "posterior-gan" if way == "fast" else "plain"
-    return Row(task, name, f"2+{layers}, {precision}", command)
+    line, name = command("ours", task, way, layers, precision), "posterior-gan"
+    size = f"2+{layers}, {precision}"
+    return Row(task, name if way == "fast" else way, size, line, precision == "bfloat16")
 
 
 @cache
 def peer(task: str, name: str, precision: str) -> Row:
     package, needs, driver, layers = _PEERS[name]
-    command = [str(install(package, needs)), "-m", f"benchmarks.peers.{driver}", task, precision]
-    return Row(task, name, f"2+{layers}, {precision}", command)
+    line = command(f"peers.{driver}", task, precision, python=install(package, needs))
+    return Row(task, name, f"2+{layers}, {precision}", line)
 
 
 def install(package: str, needs: str) -> Path:
@@ -198,4 +250,4 @@ def install(package: str, needs: str) -> Path:
 
 if __name__ == "__main__":
     with plain_errors():
-        main(sys.argv[1:] or ["lm", "lstm"])
+        main(sys.argv[1:] or ["judge", "lm", "lstm"])

@@ -1,13 +1,13 @@
 """The benchmark's data: triples, and batches that stand for a whole epoch of them."""
 
+import json
 import sys
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from benchmarks import timing
-from benchmarks.timing import BATCH, DECODING_BATCH, LM, LM_DATA, STEPS, WARMUP, WORK
+from benchmarks.timing import BATCH, DECODING_BATCH, LOG, STEPS, WORK, WORKLOADS, Workload
 from posterior_gan.common.errors import plain_errors
 from posterior_gan.common.files import write_json, write_text
 from posterior_gan.networks.card import Card
@@ -22,6 +22,7 @@ from posterior_gan.text.triples import Triple, distinct_turns, write_triples
 from posterior_gan.text.vocabulary import Vocabulary
 
 Splits = dict[str, list[Triple]]
+_MODELS = {"short": "HuggingFaceTB/SmolLM2-135M", "long": "HuggingFaceTB/SmolLM2-135M-Instruct"}
 
 
 def dailydialog(preset: str) -> Splits:
@@ -52,34 +53,66 @@ def rejoined(triples: list[Triple]) -> dict[int, Conversation]:
     return {number: Conversation.of(said.values()) for number, said in turns.items()}
 
 
-def prepare_lm(splits: Splits, name: str | None = None) -> None:
+def assistant() -> Splits:
+    """MT-Bench-101's answers. The prompt of each is all that came before it."""
+    from posterior_gan.common.downloads import fetch
+    from study.sources import MT_BENCH_101
+
+    lines = fetch(MT_BENCH_101).read_text(encoding="utf-8").splitlines()
+    triples = []
+    for number, row in enumerate(np.random.default_rng(0).permutation(len(lines))):
+        history = json.loads(lines[row])["history"]
+        turns = [each[side] for each in history for side in ("user", "bot")]
+        for at in range(1, len(turns), 2):
+            parts = (turns[:at], turns[at], turns[at + 1 : at + 4])
+            triples.append(Triple(number, *parts, *parts, at))
+    return {"train": triples[:400], "valid": [each for each in triples[400:] if each.future]}
+
+
+def prepare_lm(splits: Splits, workload: Workload, name: str) -> None:
     """Save the model with its chat template, and write the same text for it and for the peers."""
     card = Card.of(load_params(overrides={"preset": "lm"}), "generator", "")
-    card.max_response, card.max_query = timing.NEW_TOKENS, 512  # The peers cut no query.
-    card.shape = Causal(name=name, revision=None, lora=None) if name else card.shape
-    model = TrainedModel.new(card, CPU, None, trains=False)
-    model.save(LM)
+    card.max_response, card.max_query = 512, 1024  # The peers cut nothing.
+    card.shape = Causal(name=name, revision=None, lora=None)
+    folder, train = workload.folder, workload.folder / "likelihood.parquet"
+    first = list(dict.fromkeys(each.dialogue for each in splits["train"]))[: workload.dialogues]
+    taught = [each for each in splits["train"] if each.dialogue in first]
+    write_triples(taught, rejoined(taught), train)
+    model = TrainedModel.new(card, CPU, None, trains=False, train=train)
+    model.save(workload.model)
 
-    random = np.random.default_rng(0)
-    valid = [splits["valid"][row] for row in random.permutation(len(splits["valid"]))]
-    write_json(LM_DATA / "queries.json", [triple.query_text for triple in valid[:256]])
-    write_alone(valid[: timing.QUERIES * (1 + timing.LM_STEPS)], LM_DATA / "reward.parquet")
+    def own_ids(source: list[int]) -> list[int]:
+        return model.network.encode(torch.tensor([source])).tokens[0]  # type: ignore[attr-defined]
 
-    # Whole dialogues, up to a number of pieces that fills four batches.
-    conversations = rejoined(splits["train"][:400])
-    path, wanted = LM_DATA / "likelihood.parquet", 4 * timing.DIALOGUES
-    for count in range(400, 0, -1):
-        write_triples(splits["train"][:count], conversations, path)
-        if len(examples := model.codec.read_examples(path)) <= wanted:
-            break
+    # From different dialogues, so that no prompt is the start of another.
+    order = np.random.default_rng(0).permutation(len(splits["valid"]))
+    valid = list({splits["valid"][row].dialogue: splits["valid"][row] for row in order}.values())
+    asked = [each.query_text for each in valid[: workload.greedy_prompts]]
+    prompts = [own_ids(model.codec.encode(turns, "prompt")) for turns in asked]
+    write_json(folder / "prompts.json", prompts)
+    write_alone(valid[: workload.reward_prompts], folder / "reward.parquet")
+
+    examples = model.codec.read_examples(train)
     pieces: dict[str, list[list[int]]] = {"ids": [], "learnt": []}
     for rows in np.arange(len(examples))[:, None]:
-        source = torch.from_numpy(examples.query.padded(rows))
-        (prompt,) = model.network.encode(source).tokens  # type: ignore[attr-defined]
+        prompt = own_ids(examples.query.padded(rows)[0].tolist())
         ids, scored = model.network.target(examples.response.padded(rows)[0].tolist())  # type: ignore[operator]
         pieces["ids"].append(prompt + ids)
         pieces["learnt"].append([0] * len(prompt) + [int(at in scored) for at in range(len(ids))])
-    write_json(LM_DATA / "pieces.json", pieces)
+    write_json(folder / "pieces.json", pieces)
+
+
+def write_log(conversations: list[Conversation]) -> None:
+    rows = ([{"role": m.role, "content": m.content} for m in c.messages] for c in conversations)
+    write_text(LOG, "".join(json.dumps({"messages": row}) + "\n" for row in rows))
+
+
+def labelled_logs() -> list[Conversation]:
+    """A conversation from each of the four logs on which the judge's agreement is measured."""
+    from study import ratings, sources
+
+    logs = ratings.abc_eval(), ratings.conture(), ratings.dbdc3(), ratings.uss(sources.MULTIWOZ)
+    return [log[0].conversation for log in logs]
 
 
 def prepare_lstm(splits: Splits) -> None:
@@ -95,7 +128,7 @@ def prepare_lstm(splits: Splits) -> None:
     order = np.lexsort((encoded.query.lengths, encoded.response.lengths))
     epoch = order[: len(order) // BATCH * BATCH].reshape(-1, BATCH)
     rows = epoch[typical(encoded, epoch)].flatten()
-    queries = (" <turn> ".join(triple.query) for triple in splits["valid"][:1024])
+    queries = (" <turn> ".join(triple.query) for triple in splits["valid"][: 2 * DECODING_BATCH])
     for name, lines in {
         "vocabulary": vocabulary.words,
         "source": [" <turn> ".join(train[row].query) for row in rows],
@@ -107,21 +140,24 @@ def prepare_lstm(splits: Splits) -> None:
 
 
 def typical(triples: EncodedTriples, epoch: np.ndarray) -> list[int]:
-    """Which batches of `epoch`, [batches, size], to warm up on and then to time.
+    """Which batches of `epoch`, [batches, size], to time.
 
-    The timed ones have the epoch's mean query and response lengths, so that contenders who batch
+    They have the epoch's mean query and response lengths, so that contenders who batch
     differently still do equal work.
     """
     columns = (triples.query, triples.response)
     means = np.stack([column.lengths[epoch].mean(1) for column in columns], 1)
-    draws = np.random.default_rng(0).choice(len(epoch), (2000, WARMUP + STEPS))
-    errors = np.abs(means[draws[:, WARMUP:]].mean(1) / means.mean(0) - 1).max(1)
+    draws = np.random.default_rng(0).choice(len(epoch), (2000, STEPS))
+    errors = np.abs(means[draws].mean(1) / means.mean(0) - 1).max(1)
     return draws[errors.argmin()].tolist()
 
 
 if __name__ == "__main__":
     with plain_errors():
         if sys.argv[1] == "lm":
-            prepare_lm(dailydialog("lm"))
+            for kind, splits in (("short", dailydialog("lm")), ("long", assistant())):
+                prepare_lm(splits, WORKLOADS[kind], _MODELS[kind])
+        elif sys.argv[1] == "judge":
+            write_log(labelled_logs())
         else:
             prepare_lstm(dailydialog("paper"))

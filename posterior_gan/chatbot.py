@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from posterior_gan.common.errors import UserError
 from posterior_gan.judge.best_of import best_replies, fitted_judge
 from posterior_gan.networks import generation
-from posterior_gan.networks.folder import TrainedModel
+from posterior_gan.networks.folder import TrainedModel, is_lstm
 from posterior_gan.networks.hardware import CPU, choose_hardware
 from posterior_gan.params.schema import MAX_BEST_OF, Decoding
 from posterior_gan.text.conversation import Prompt
@@ -27,7 +27,7 @@ class Chatbot:
         no_repeat: int = 0,
         max_tokens: int | None = None,
         seed: int = 0,
-        device: str = "cpu",
+        device: str | None = None,
         system: str | None = None,
         best_of: int = 1,
         judge: str | None = None,
@@ -36,9 +36,11 @@ class Chatbot:
 
         Decoding is greedy, unless `beam` is above 1 or `temperature` above 0. `system` is the
         system prompt of conversations that have none. With `best_of` above 1, each reply is the
-        best of that many by `quality`, under the default judge or the one named.
+        best of that many by `quality`, under the default judge or the one named. With no `device`,
+        a pretrained model takes a GPU if there is one. An LSTM replies before a GPU has started.
         """
         self._decoding = _decoding(beam, temperature, top_p, no_repeat)
+        device = device or ("cpu" if is_lstm(os.fspath(folder)) else "auto")
         if device not in ("auto", "cpu", "cuda"):
             raise UserError(f"device should be auto, cpu or cuda (found {device!r}).")
         if max_tokens is not None and not 1 <= max_tokens <= MAX_TOKENS:

@@ -6,7 +6,7 @@ import numpy as np
 from tabulate import tabulate
 
 from posterior_gan.common.errors import plain_errors
-from posterior_gan.judge.features import Named
+from posterior_gan.judge.features import NAMED
 from study.fitting import LOGS, Fits, Predicted, measured, threshold
 from study.intervals import auc, interval, resampled, spearman
 from study.sets import WRITTEN, Measured
@@ -33,16 +33,19 @@ Draws = dict[str, np.ndarray]  # By column, a figure and then its resampled valu
 
 
 def _named(found: Measured, name: str) -> np.ndarray:
-    return found.features.before[:, Named._fields.index(name)]
+    return found.features.before[:, NAMED.index(name)]
 
 
 def _scores(found: Measured, predicted: Predicted) -> dict[str, np.ndarray]:
-    return {"`quality`": predicted.quality, "`coherence`": _named(found, "coherence")}
+    scores = {"`quality`": predicted.quality, "read quickly": predicted.quick}
+    return scores | {"`coherence`": _named(found, "coherence")}
 
 
 def _of_log(found: Measured, predicted: Predicted) -> Draws:
-    scores = {"`fit`": predicted.fit, "`reaction`": np.nan_to_num(predicted.reaction)}
-    scores |= _scores(found, predicted)
+    reaction = np.nan_to_num(predicted.reaction)
+    scores = {"`fit`": predicted.fit, "`--thorough`": predicted.quality + reaction}
+    scores |= {"`reaction`": reaction, "`quality`": predicted.quick}
+    scores |= {"`coherence`": _named(found, "coherence")}
     scores |= {"longer": _named(found, "log_length"), "earlier": -found.place}
     draws = {name: resampled(auc, each, found.failed, found.item) for name, each in scores.items()}
     return draws | {"`fit` − `quality`": draws["`fit`"] - draws["`quality`"]}

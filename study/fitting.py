@@ -10,7 +10,7 @@ from sklearn.utils.extmath import randomized_svd
 from posterior_gan.common.errors import plain_errors
 from posterior_gan.common.hub import PINNED
 from posterior_gan.judge.coefficients import SHIPPED, Coefficients, affine
-from posterior_gan.judge.features import Named
+from posterior_gan.judge.features import NAMED, Wording
 from posterior_gan.judge.model import DEFAULT_MODEL
 from posterior_gan.networks.hardware import claim_hardware
 from study.readings import CachedReader
@@ -27,11 +27,12 @@ _COMPONENTS = 31  # Of each regression's features, kept for a user's own.
 
 class Predicted(NamedTuple):
     quality: np.ndarray
+    quick: np.ndarray  # `quality` from a quick reading, as `score` has it.
     reaction: np.ndarray
 
     @property
     def fit(self) -> np.ndarray:
-        return self.quality + np.nan_to_num(self.reaction)
+        return self.quick + np.nan_to_num(self.reaction)
 
 
 class Ridge:
@@ -77,29 +78,27 @@ class Fits:
         self._sets = sets
         counted = [each for name, each in sets.items() for _ in range(_TIMES.get(name, 1))]
         before = ((each.corpus, each.features.before, each.rating) for each in counted)
+        quick = ((each.corpus, each.features.quick, each.rating) for each in counted)
         after = ((each.corpus, each.features.after, each.rating) for each in counted)
-        self._quality = Ridge(before, _QUALITY_PENALTY, len(Named._fields))
+        self._quality = Ridge(before, _QUALITY_PENALTY, len(NAMED))
+        self._quick = Ridge(quick, _QUALITY_PENALTY, len(Wording._fields))
         self._reaction = Ridge(after, _REACTION_PENALTY)
 
-    def maps(self, without: str = "", components: int = 0) -> tuple[np.ndarray, np.ndarray]:
-        before, after = (
-            each.solve(without, components) for each in (self._quality, self._reaction)
-        )
-        return before, _REACTION_WEIGHT * after
+    def maps(self, without: str = "", components: int = 0) -> tuple[np.ndarray, ...]:
+        fits = (self._quality, self._quick, self._reaction)
+        before, quick, after = (each.solve(without, components) for each in fits)
+        return before, quick, _REACTION_WEIGHT * after
 
     def held_out(self, names: Iterable[str]) -> dict[str, Predicted]:
         """Each set's scores, from a fit that saw no set of its corpus."""
         chosen = {name: self._sets[name] for name in names}
         maps = {corpus: self.maps(corpus) for corpus in {each.corpus for each in chosen.values()}}
-        return {
-            name: Predicted(
-                *(
-                    affine(*pair)[:, 0]
-                    for pair in zip(each.features, maps[each.corpus], strict=True)
-                )
-            )
-            for name, each in chosen.items()
-        }
+
+        def predicted(each: Measured) -> Predicted:
+            given = (each.features.before, each.features.quick, each.features.after)
+            return Predicted._make(found[:, 0] for found in map(affine, given, maps[each.corpus]))
+
+        return {name: predicted(each) for name, each in chosen.items()}
 
 
 def threshold(sets: Mapping[str, Measured], predicted: Mapping[str, Predicted]) -> float:

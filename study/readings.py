@@ -23,7 +23,10 @@ class CachedReader(Reader):
         self._kept = sqlite3.connect(downloads_folder() / "judge-readings.sqlite")
         self._kept.execute("create table if not exists readings (key text primary key, value blob)")
 
-    def read(self, passages: Sequence[Passage]) -> dict[Passage, list[Reading]]:
+    def read(
+        self, passages: Sequence[Passage], quick: bool = False
+    ) -> dict[Passage, list[Reading]]:
+        """Always whole, since a whole reading has all that a quick one has."""
         found = {each: kept for each in passages if (kept := self._recall(each))}
         new = super().read([each for each in passages if each not in found])
         with self._kept:

@@ -64,3 +64,13 @@ def either_path(request, monkeypatch):
     if "GPU" in request.param:
         for module in (layers, seq2seq, rows, classifier, classifier_reward):
             monkeypatch.setattr(module, "dynamic_shapes", lambda _: False)
+
+
+@pytest.fixture(params=[False, True], ids=["end to end", "padded"])
+def padded(request, monkeypatch):
+    """Causal models that are loaded now run their blocks as a CPU does, and then as a GPU does."""
+    from posterior_gan.networks.causal import weights
+
+    monkeypatch.setattr(weights, "_FROZEN", {})
+    if request.param:
+        monkeypatch.setattr(weights, "allow_blocks", lambda model: None)

@@ -54,6 +54,7 @@ def tiny_fitted_judges(folder, text):
     reader = Reader(causal, Path(causal), CPU, 1)
     turns = read_turns(reader, [Conversation.of(["Tea?", "Yes.", "Here."])], [[1]])
     draw = np.random.default_rng(0)
-    maps = (draw.normal(0, 0.1, (each.shape[1] + 1, 8)) for each in features(turns))
+    given = (found := features(turns)).before, found.quick, found.after
+    maps = (draw.normal(0, 0.1, (each.shape[1] + 1, 8)) for each in given)
     Coefficients("", 1, 0.0, *maps).save(Path(causal) / SHIPPED.name)
     return encoder, causal

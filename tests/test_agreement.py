@@ -48,7 +48,7 @@ def test_a_sample_is_read_once_and_keeps_only_the_failures_of_some(tmp_path, mon
     drawn = {"whole": [2], "failed": [0]}
     first = measure(CachedReader(model, CPU, 1), "", given, drawn)
     assert [each.tolist() for each in first[-3:]] == [[2, 2, 0], [1, 3, 1], [True, True, False]]
-    monkeypatch.setattr(Reader, "_read_row", None)
+    monkeypatch.setattr(Reader, "_read_pack", None)
     again = measure(CachedReader(model, CPU, 1), "", given, drawn)
     np.testing.assert_array_equal(np.c_[*again.features], np.c_[*first.features])
 

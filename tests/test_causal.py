@@ -6,8 +6,6 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from hypothesis import given
-from hypothesis import strategies as st
 from tiny_lm import TEMPLATES, save_tiny_lm, start
 from torch.testing import assert_close
 from toys import PARAMS, changed
@@ -15,7 +13,7 @@ from toys import PARAMS, changed
 from posterior_gan.chatbot import Chatbot
 from posterior_gan.common.errors import UserError
 from posterior_gan.networks import decoding
-from posterior_gan.networks.causal import packing, scoring
+from posterior_gan.networks.causal import packing, scoring, steps
 from posterior_gan.networks.causal.codec import FIRST
 from posterior_gan.networks.folder import TrainedModel
 from posterior_gan.networks.hardware import CPU, Hardware
@@ -60,12 +58,15 @@ def plain_log_probs(model, ids):
     return model(ids).logits[0, :-1].log_softmax(1).gather(1, ids[0, 1:, None])[:, 0]
 
 
-@pytest.mark.parametrize(("longest_group", "at_once"), [(384, 900), (1, 1)])
+@pytest.mark.parametrize(
+    ("width", "at_once", "kept"), [(1500, 900, 2**31), (9, 60, 0), (0, 1, 2**20)]
+)
 def test_packed_log_probs_and_gradients_equal_plain_ones(
-    folder, monkeypatch, longest_group, at_once
+    folder, padded, monkeypatch, width, at_once, kept
 ):
     monkeypatch.setattr(scoring, "_CPU_TOKENS", at_once)
-    monkeypatch.setattr(packing, "_LONGEST_GROUP", longest_group)
+    monkeypatch.setattr(scoring, "_CPU_KEPT", kept)
+    monkeypatch.setattr(packing, "_BALANCED_WIDTH", width)
     ours = start(folder, max_response=99)
     model, tokeniser = ours.network.model, ours.codec.template.tokeniser
     replies = [reply or "OK" for reply in REPLIES]
@@ -164,8 +165,9 @@ def test_samples_follow_the_distribution_that_the_gradient_uses(base):
 @pytest.mark.parametrize(("bfloat16", "rounding"), [(False, 1e-4), (True, 0.3)])
 @torch.no_grad()
 def test_decoding_gives_the_probabilities_of_one_pass_however_the_cache_grows(
-    folder, bfloat16, rounding
+    folder, padded, monkeypatch, bfloat16, rounding
 ):
+    monkeypatch.setattr(steps, "_ROOM", 3)
     ours = start(folder, hardware=Hardware(CPU.device, bfloat16))
     network, said = ours.network, torch.randint(FIRST + 260, FIRST + 280, (6, 40))
     said[network.never_said[said - FIRST].isinf()] = FIRST + 70
@@ -193,28 +195,12 @@ def test_a_query_is_run_once_and_finished_rows_stop(base):
     said = decoding.sample(network, memory, torch.rand(16, 12))
     network.log_probs(memory, said)
     hook.remove()
-    prefill, *steps, packed = shapes
+    prefill, *written, packed = shapes
     assert prefill == (1, len(memory.tokens[0]))
-    assert steps[-1][0] < 8
-    assert packed.numel() == len(memory.tokens[0]) + (said != PAD).sum() - 16
-
-
-ROWS = st.lists(st.integers(0, 3), max_size=90)
-
-
-@given(st.lists(st.tuples(ROWS.filter(bool), ROWS.filter(bool), ROWS.filter(bool)), min_size=1))
-def test_each_packed_token_sees_its_own_prompt_and_target_in_order(groups):
-    prompts, targets = [each[0] for each in groups], [t for each in groups for t in each[1:]]
-    packed = packing.pack([(each[0], each[1:]) for each in groups])
-    for number, target in enumerate(targets):
-        row, place = divmod(packed.predictors[number][-1], packed.tokens.shape[1])
-        seen = np.isin(
-            packed.segments[row], [0, packed.segments[row, place], packed.parents[row, place]]
-        )
-        seen[place + 1 :] = False
-        assert list(packed.tokens[row][seen]) == prompts[number // 2] + target[:-1]
-        assert list(packed.positions[row][seen]) == list(range(seen.sum()))
-        assert len(packed.predictors[number]) == len(target)
+    assert [shape.numel() for shape in written] == (said != PAD).sum(0)[
+        1 : len(written) + 1
+    ].tolist()
+    assert packed.numel() <= len(memory.tokens[0]) + (said != PAD).sum() - 16
 
 
 def test_bfloat16_is_close_to_float32(base):

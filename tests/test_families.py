@@ -155,9 +155,9 @@ def experts(**shape):
 
 
 @pytest.mark.parametrize("kind", [gemma3, mistral])
-@pytest.mark.parametrize("at_once", [640, 20])
-def test_a_sliding_window_cuts_no_history_and_is_obeyed(tmp_path, monkeypatch, kind, at_once):
-    monkeypatch.setattr(scoring, "_CPU_TOKENS", at_once)
+@pytest.mark.parametrize("kept", [2**31, 0])
+def test_a_sliding_window_cuts_no_history_and_is_obeyed(tmp_path, padded, monkeypatch, kind, kept):
+    monkeypatch.setattr(scoring, "_CPU_KEPT", kept)
     ours = start(save_tiny_lm(tmp_path, kind=kind))
     source = rows(ours, [["rain, " * 30, "Jam?", "Tea"]], "prompt")
     target = rows(ours, [["jam, tea " * 3]], "response")
@@ -170,7 +170,9 @@ def test_a_sliding_window_cuts_no_history_and_is_obeyed(tmp_path, monkeypatch, k
     gradients = (torch.autograd.grad(each.sum(), weights) for each in (found, expected))
     assert_close(*gradients, atol=1e-3, rtol=1e-3)
     with torch.no_grad():
-        decoder = ours.network.start_decoding(ours.network.encode(source), 1, target[:, :-1])
+        decoder = ours.network.start_decoding(ours.network.encode(source), 1, target[:, :-2])
+        decoder.logits()
+        decoder.append(target[:, -2])
         sampled = ours.network.log_probs(ours.network.encode(source), target, 1.0)
     assert_close(
         decoder.logits().log_softmax(1)[0, target[0, -1]], sampled[0, -1], atol=1e-4, rtol=1e-4
@@ -221,7 +223,7 @@ def test_a_full_disk_at_save_is_a_message(tmp_path):
 
 
 @torch.no_grad()
-def test_a_judge_obeys_its_sliding_window(tmp_path):
+def test_a_judge_obeys_its_sliding_window(tmp_path, padded):
     reader = Reader("judge", save_tiny_lm(tmp_path, kind=mistral), CPU, None)
     passages = [(tuple(range(at, at + 40)), (Span((70, 71, 72)),)) for at in (5, 9)]
     found = reader.read(passages)

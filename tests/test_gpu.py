@@ -7,13 +7,18 @@ from unittest import mock
 
 import pytest
 import torch
+from judges import tiny_fitted_judges
 from tiny_lm import save_tiny_lm, start
 from torch.testing import assert_close
 from toys import PARAMS, REWARDED, changed, chatter, game, network, random_rows
 
+from posterior_gan.chatbot import Chatbot
+from posterior_gan.judge.model import Judge
+from posterior_gan.networks.causal import scoring
 from posterior_gan.networks.decoding import decode
 from posterior_gan.networks.hardware import claim_hardware
 from posterior_gan.networks.rows import nll
+from posterior_gan.text.conversation import Conversation
 from posterior_gan.training.checkpoints import Checkpoint
 from posterior_gan.training.likelihood import COLUMNS
 
@@ -84,6 +89,52 @@ def test_each_system_trains_a_causal_model(tmp_path, name, lora):
     curves = trainer.train(name, triples, Checkpoint(tmp_path / "run.pt", 0))
     first, last = curves.values("valid_perplexity")
     assert math.isfinite(last) and last != first
+
+
+@pytest.mark.parametrize("quick", [True, False])
+def test_the_judge_on_the_gpu_agrees_with_the_cpu(tmp_path, quick):
+    _, folder = tiny_fitted_judges(tmp_path, " is the tea hot")
+    chats = [Conversation.of(["Tea?", "It is hot. " * size, "Is it?", "No."]) for size in (1, 300)]
+    here, there = (
+        Judge(folder, claim_hardware(device, "float32")).turns(chats, [[1, 3]] * 2, quick)
+        for device in ("cpu", GPU)
+    )
+    assert there.fit == pytest.approx(here.fit, abs=0.02)
+
+
+def test_long_answers_on_the_gpu_agree_with_the_cpu_and_their_layers_are_run_again(tmp_path):
+    save_tiny_lm(tmp_path)
+    source, target = torch.randint(9, 200, (3, 700)), torch.randint(9, 200, (12, 300))
+    results = []
+    for device in ("cpu", GPU):
+        each = start(tmp_path, hardware=claim_hardware(device, "float32")).network
+        with mock.patch.object(scoring, "_ACTIVATIONS", 2**40):
+            loss = nll(each, source.to(each.device), target.to(each.device)).mean()
+        results.append([part.cpu() for part in torch.autograd.grad(loss, [*each.parameters()])])
+    assert_close(*results, atol=1e-3, rtol=1e-3)
+
+
+@needs_gpu
+def test_a_pretrained_models_update_waits_for_the_host_only_a_few_times(tmp_path):
+    save_tiny_lm(tmp_path)
+    (triples, words), hardware = chatter(16), claim_hardware(GPU, "auto")
+    networks = {role: start(tmp_path, role, None, hardware).network for role in COLUMNS}
+    trainer = game("posterior_gan_plus", triples, words, networks, hardware=hardware, batch=8)
+    trainer.generator_step(0)
+    torch.cuda.set_sync_debug_mode("warn")
+    try:
+        with pytest.warns(UserWarning, match="synchronizing") as waits:
+            trainer.generator_step(1)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert len(waits) <= 4
+
+
+@needs_gpu
+def test_a_pretrained_chatbot_takes_the_gpu(tmp_path):
+    bot = Chatbot(save_tiny_lm(tmp_path, "adds a system message"), max_tokens=40)
+    assert bot._model.network.device.type == "cuda"
+    assert bot.reply("Tea?") == Chatbot(tmp_path, max_tokens=40, device="cpu").reply("Tea?")
 
 
 @needs_gpu

@@ -1,6 +1,7 @@
 """The judge, on a tiny model: what it reads, and what a score may depend on."""
 
 import shutil
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,11 +17,13 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.hub import PINNED
-from posterior_gan.judge import reader as reader_module
-from posterior_gan.judge.coefficients import SHIPPED, Coefficients
+from posterior_gan.judge.coefficients import SHIPPED, Coefficients, affine
+from posterior_gan.judge.features import features
 from posterior_gan.judge.model import DEFAULT_MODEL, Judge
 from posterior_gan.judge.reader import Reader
 from posterior_gan.judge.transcript import Span, typed
+from posterior_gan.judge.turns import read_turns
+from posterior_gan.networks.causal import packing, scoring
 from posterior_gan.networks.hardware import CPU
 from posterior_gan.text.conversation import ASSISTANT, USER, Conversation, Message, Prompt
 
@@ -57,7 +60,8 @@ def close(values):
 @given(st.lists(st.tuples(IDS, SPANS.map(tuple)), max_size=5), st.integers(1, 40))
 def test_packing_changes_no_probability_and_no_state(judge, model, passages, size):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(reader_module, "_CPU_TOKENS", size)
+        patch.setattr(scoring, "_CPU_TOKENS", size)
+        patch.setattr(packing, "_BALANCED_WIDTH", size)
         found = judge._reader.read(passages)
     for context, spans in passages:
         ids = context
@@ -100,16 +104,32 @@ def test_a_score_depends_on_no_other_conversation_or_place(judge):
         assert getattr(both, name)[1:] == close(getattr(whole, name)[[3, 1]])
 
 
-def test_each_token_of_a_conversation_is_run_once_and_each_prompt(judge, monkeypatch):
-    rows, run = [], reader_module._packed
-    monkeypatch.setattr(reader_module, "_packed", lambda row: rows.append(row) or run(row))
-    judged(judge, TURNS)
-    assert [[len(spans) for _, spans in row] for row in rows] == [[5], [1] * 4]
+@contextmanager
+def tokens_through(layer):
+    counts = []
+    with layer.register_forward_pre_hook(lambda _, given: counts.append(given[0].shape[1])):
+        yield counts
 
-    prompts, said = [Prompt(TURNS[:1]), Prompt(TURNS[:3])], [["It is", "No"], ["Hot", "It is"]]
-    together = judge.replies(prompts, said)["quality"]
-    assert len({context for context, _ in rows[2]}) == 2 and len(rows[2]) == 4
-    assert together == close(np.concatenate([judge.replies(prompts, [r])["quality"] for r in said]))
+
+def test_a_quick_reading_runs_each_token_once_and_stops_at_the_kept_layer(judge):
+    write, layers = judge._reader.transcriber, judge._reader._model.base_model.layers
+    text = write.context(write.line(""), list(map(write.line, TURNS)), 0, len(TURNS))
+    with tokens_through(layers[0]) as first, tokens_through(layers[1]) as second:
+        quick = judge.turns([Conversation.of(TURNS)], [range(len(TURNS))], quick=True)
+    assert (first, second) == ([len(text)], [])
+    assert np.isnan(quick.coherence).all()
+    assert quick.reaction == close(judged(judge, TURNS).reaction)
+    whole = features(read_turns(judge._reader, [Conversation.of(TURNS)], [range(1, 5)]))
+    assert quick.quality[1:] == close(affine(whole.quick, judge._coefficients.quick)[:, 0])
+
+
+def test_prompts_of_one_dialogue_and_their_replies_share_their_start(judge):
+    prompts, said = [Prompt(TURNS[:3]), Prompt(TURNS[:4])], [["It is", "No"], ["Hot", "It is"]]
+    with tokens_through(judge._reader._model.base_model.layers[0]) as counts:
+        together = judge.replies(prompts, said)["quality"]
+        apart = [judge.replies([p], [[row[at]]]) for row in said for at, p in enumerate(prompts)]
+    assert counts[0] < sum(counts[2::2]) / 2
+    assert together.ravel() == close([each["quality"].item() for each in apart])
 
 
 def test_a_run_of_messages_is_answered_by_the_other_side(judge):

@@ -87,10 +87,11 @@ def test_no_trick_scores_as_true_replies_do(judge):
         assert max(means.values()) < true_mean - margin, (name, true_mean, means)
 
 
-def test_every_right_answer_of_a_support_log_outranks_every_wrong_one(judge):
+@pytest.mark.parametrize("quick", [True, False])
+def test_every_right_answer_of_a_support_log_outranks_every_wrong_one(judge, quick):
     log = pd.read_csv(Path(__file__).parent / "fixtures" / "judge_support.csv")
     chats = [Conversation.of(rows.text) for _, rows in log.groupby("conversation", sort=False)]
-    fit = judge.turns(chats, [range(1, len(each.messages), 2) for each in chats]).fit
+    fit = judge.turns(chats, [range(1, len(each.messages), 2) for each in chats], quick).fit
     right = log[log.speaker == "agent"].conversation.str.startswith("right").to_numpy()
     assert np.max(fit[~right]) < np.min(fit[right])
 

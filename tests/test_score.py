@@ -117,7 +117,7 @@ def test_the_judge_needs_no_project_and_scores_every_turn_but_a_first(
 ):
     monkeypatch.chdir(tmp_path)
     assert "use the judge" in cli("score", "--trained", write_log("a.csv"), fails=True)
-    out, err = cli("score", "a.csv", "--judge-model", judge, "--json", *BOTH)
+    out, err = cli("score", "a.csv", "--judge-model", judge, "--thorough", "--json", *BOTH)
     rows = json.loads(out)
     assert [row["coherence"] is None for row in rows] == [row["turn"] == 1 for row in rows]
     assert [row["reaction"] is None for row in rows if row["dialogue"] == 2] == [True, False, True]
@@ -126,12 +126,14 @@ def test_the_judge_needs_no_project_and_scores_every_turn_but_a_first(
 
 def test_the_default_is_the_projects_judge(project, judge, score):
     set_params(project, {"coherence.model": judge, "precision": "float32"})
-    rows, expected = score(write_log("a.csv")), Judge(judge, CPU)
-    judged = expected.turns(Reviewer().read("a.csv"), [[1, 3], [1]])
-    for name in ("quality", "reaction", "coherence", "fit"):
-        assert [row[name] for row in rows] == pytest.approx(getattr(judged, name), abs=0.002)
-    assert [row["failed"] for row in rows] == list(judged.fit < expected.threshold)
-    assert score("a.csv", "--judge") == rows
+    log, expected = write_log("a.csv"), Judge(judge, CPU)
+    for flags in ([], ["--thorough"], ["--judge"]):
+        rows = score(log, *flags)
+        judged = expected.turns(Reviewer().read(log), [[1, 3], [1]], quick=not flags)
+        for name in ("quality", "reaction", "fit", *["coherence"] * len(flags)):
+            assert [row[name] for row in rows] == pytest.approx(getattr(judged, name), abs=0.002)
+        assert (rows[0]["coherence"] is None) == (not flags)
+        assert [row["failed"] for row in rows] == list(judged.fit < expected.threshold)
 
 
 def test_a_judge_with_no_coefficients_gives_coherence_alone(tmp_path, judge):
@@ -146,9 +148,9 @@ def test_a_judge_with_no_coefficients_gives_coherence_alone(tmp_path, judge):
 def test_a_very_long_conversation_is_read_in_stretches(judge, monkeypatch):
     turns, lengths = Judge.turns, []
 
-    def counted(self, conversations, places):
+    def counted(self, conversations, places, quick):
         lengths.extend(len(each.messages) for each in conversations)
-        return turns(self, conversations, places)
+        return turns(self, conversations, places, quick)
 
     monkeypatch.setattr(Judge, "turns", counted)
     speakers = ["Ann" if at in (1, 450) else f"Bo {at % 2}" for at in range(600)]

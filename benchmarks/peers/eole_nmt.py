@@ -1,6 +1,7 @@
 """eole's trainer, of which only the steps are timed, and its inference engine: TASK PRECISION."""
 
 import sys
+from itertools import accumulate
 from typing import Any
 
 from eole.config.run import PredictConfig, TrainConfig
@@ -10,7 +11,7 @@ from eole.train_single import main as train
 from eole.trainer import Trainer
 
 from benchmarks import timing
-from benchmarks.timing import BATCH, DEVICE, MOST_WORDS, REPLY_WORDS, STEPS, WARMUP, WIDTH, WORK
+from benchmarks.timing import BATCH, DEVICE, MOST_WORDS, REPLY_WORDS, ROUNDS, STEPS, WIDTH, WORK
 
 _MODEL = str(WORK.absolute() / "eole_model")  # A relative path could be taken for a hub name.
 _GPUS = [0] if DEVICE.type == "cuda" else []
@@ -33,7 +34,7 @@ def likelihood(dtype: str) -> None:
         },
         training={
             "model_path": _MODEL,
-            "train_steps": WARMUP + STEPS,
+            "train_steps": ROUNDS * STEPS,
             "batch_type": "sents",
             "batch_size": BATCH,
             "bucket_size": BATCH,  # The file is already in batches of like length.
@@ -57,7 +58,7 @@ def likelihood(dtype: str) -> None:
 
     Trainer._train_step = timed
     train(config, 0 if _GPUS else -1)
-    timing.report(STEPS * BATCH, sum(seconds[WARMUP:]))
+    timing.report(STEPS * BATCH, [0, *accumulate(seconds)][::STEPS])
 
 
 def decoding(dtype: str, as_used: bool) -> None:

@@ -1,6 +1,5 @@
-"""Time one task with TRL or plain transformers, on the same model and text as ours: TASK."""
+"""Time one task with TRL or transformers, on the same model and text as ours: TASK {short,long}."""
 
-import json
 import sys
 import tempfile
 from typing import Any
@@ -9,7 +8,7 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, TrainerCallback
 
 from benchmarks import timing
-from benchmarks.timing import DEVICE, LM, LM_DATA
+from benchmarks.timing import DEVICE, WORKLOADS, Workload
 from posterior_gan.networks.hardware import claim_hardware
 from posterior_gan.text.conversation import Prompt
 from posterior_gan.text.triples import read_triples
@@ -23,81 +22,90 @@ class _Clock(TrainerCallback):
     def on_step_end(self, *_: Any, **__: Any) -> None:
         self.ends.append(timing.now())
 
-    def report(self, items_a_step: float) -> None:
-        timing.report(items_a_step * (len(self.ends) - 1), self.ends[-1] - self.ends[0])
+    on_train_begin = on_step_end
 
 
-def lm_reward() -> None:
+def reward(workload: Workload) -> None:
     from datasets import Dataset
     from trl import GRPOConfig, GRPOTrainer
 
-    triples = read_triples(LM_DATA / "reward.parquet")
+    triples = read_triples(workload.folder / "reward.parquet")
     rows = [{"prompt": Prompt(t.query_text).messages(), "future": t.future_text} for t in triples]
-    size, clock = timing.QUERIES * timing.SAMPLES, _Clock()
+    size, clock = len(rows) * timing.SAMPLES, _Clock()
     settings = GRPOConfig(
-        **_training(1 + timing.LM_STEPS),
+        **_training(workload),
         per_device_train_batch_size=size,
         num_generations=timing.SAMPLES,
-        max_completion_length=timing.NEW_TOKENS,
+        max_completion_length=workload.new_tokens,
         temperature=timing.TEMPERATURE,
         beta=0.05,
     )
     GRPOTrainer(
-        str(LM),
-        future_reward(LM),
+        str(workload.model),
+        future_reward(workload.model),
         settings,
         train_dataset=Dataset.from_list(rows),
-        processing_class=_tokeniser(),
+        processing_class=_tokeniser(workload),
         callbacks=[clock],
     ).train()
-    clock.report(size)
+    timing.report(size, clock.ends)
 
 
-def lm_likelihood() -> None:
-    """On the same pieces of dialogue, in batches of like length, counting the same tokens."""
+def likelihood(workload: Workload) -> None:
+    """One step on the same pieces of dialogue, packed, counting the same tokens."""
     from datasets import Dataset
     from trl import SFTConfig, SFTTrainer
 
-    pieces, clock = json.loads((LM_DATA / "pieces.json").read_bytes()), _Clock()
-    steps = len(pieces["ids"]) // timing.DIALOGUES
+    pieces, clock = workload.read("pieces"), _Clock()
+    # Without flash attention, a row's cost is the square of its length. So rows are short.
+    on_gpu, count = DEVICE.type == "cuda", len(pieces["ids"])
     settings = SFTConfig(
-        **_training(1 + steps),
-        per_device_train_batch_size=timing.DIALOGUES,
-        train_sampling_strategy="group_by_length",
-        # On a CPU, eager attention is a tenth faster here, and slower for GRPO.
-        model_init_kwargs={"attn_implementation": "eager" if DEVICE.type == "cpu" else "sdpa"},
+        **_training(workload),
+        per_device_train_batch_size=count if on_gpu else 1,
+        gradient_accumulation_steps=1 if on_gpu else count,
+        packing=True,
+        max_length=max(384, *map(len, pieces["ids"])),
+        completion_only_loss=True,
     )
     data = Dataset.from_dict({"input_ids": pieces["ids"], "completion_mask": pieces["learnt"]})
-    settings.completion_only_loss = True
     SFTTrainer(
-        str(LM), settings, train_dataset=data, processing_class=_tokeniser(), callbacks=[clock]
+        str(workload.model),
+        settings,
+        train_dataset=data,
+        processing_class=_tokeniser(workload),
+        callbacks=[clock],
     ).train()
-    clock.report(sum(map(sum, pieces["learnt"])) / steps)
+    timing.report(sum(map(sum, pieces["learnt"])), clock.ends)
 
 
-def lm_decoding() -> None:
+def generation(task: str, workload: Workload) -> None:
     """In batches of like length, of the size that suits it best."""
     claim_hardware("auto", "float32")
-    model: Any = AutoModelForCausalLM.from_pretrained(LM, dtype=torch.float32)
+    model: Any = AutoModelForCausalLM.from_pretrained(workload.model, dtype=torch.float32)
     model.to(DEVICE)
-    tokeniser, size = _tokeniser(), 256 if DEVICE.type == "cuda" else 32
+    tokeniser, rows = _tokeniser(workload), 256 if DEVICE.type == "cuda" else 32
 
-    def decode(queries: list[list[str]]) -> None:
-        ordered = sorted(queries, key=lambda turns: sum(map(len, turns)))
-        for start in range(0, len(ordered), size):
-            conversations = [Prompt(turns).messages() for turns in ordered[start : start + size]]
-            given = tokeniser.apply_chat_template(
-                conversations, add_generation_prompt=True, padding=True, return_tensors="pt"
-            ).to(DEVICE)
-            tokeniser.batch_decode(model.generate(**given)[:, given["input_ids"].shape[1] :])
+    def generate(prompts: list[list[int]], samples: int) -> list[list[int]]:
+        options: dict[str, Any] = {"max_new_tokens": workload.new_tokens}
+        if samples:
+            options |= {"do_sample": True, "num_return_sequences": samples, "top_k": 100}
+            options |= {"temperature": timing.BEST_OF_TEMPERATURE, "top_p": timing.TOP_P}
+        order, said = sorted(range(len(prompts)), key=lambda at: len(prompts[at])), {}
+        size = rows // (samples or 1)
+        for start in range(0, len(order), size):
+            part = order[start : start + size]
+            given = tokeniser.pad({"input_ids": [prompts[at] for at in part]}, return_tensors="pt")
+            whole = model.generate(**given.to(DEVICE), **options)
+            said |= zip(part, whole[:: samples or 1, given.input_ids.shape[1] :], strict=True)
+        return [said[at][said[at] != tokeniser.eos_token_id].tolist() for at in sorted(said)]
 
-    timing.time_decoding(decode, json.loads((LM_DATA / "queries.json").read_bytes()), warmup=2)
+    timing.time_generation(generate, task, workload)
 
 
-def _training(steps: int) -> dict[str, Any]:
+def _training(workload: Workload) -> dict[str, Any]:
     return {
-        "output_dir": tempfile.mkdtemp(dir=LM_DATA),
-        "max_steps": steps,
+        "output_dir": tempfile.mkdtemp(dir=workload.folder),
+        "max_steps": timing.ROUNDS,
         "use_cpu": DEVICE.type == "cpu",
         "bf16": claim_hardware("auto", "auto").bfloat16,
         "gradient_checkpointing": False,
@@ -106,13 +114,15 @@ def _training(steps: int) -> dict[str, Any]:
     }
 
 
-def _tokeniser() -> Any:
-    """A turn ends with its line, and TRL takes the end of a completion from the tokeniser."""
-    tokeniser = AutoTokenizer.from_pretrained(LM, padding_side="left")
-    tokeniser.pad_token = tokeniser.eos_token
-    tokeniser.eos_token_id = tokeniser("\n")["input_ids"][-1]
+def _tokeniser(workload: Workload) -> Any:
+    tokeniser = AutoTokenizer.from_pretrained(workload.model, padding_side="left")
+    tokeniser.pad_token = tokeniser.pad_token or tokeniser.eos_token
     return tokeniser
 
 
 if __name__ == "__main__":
-    globals()[sys.argv[1]]()
+    task, workload = sys.argv[1], WORKLOADS[sys.argv[2]]
+    if task in ("decoding", "best_of"):
+        generation(task, workload)
+    else:
+        {"reward": reward, "likelihood": likelihood}[task](workload)

@@ -98,12 +98,12 @@ class AdversarialTrainer:
             sample = self.sample(self.discriminator_batches[number], samples=1, given=0)
         return self.reward.learn(sample, rate)
 
-    def sample(self, batch: Batch, samples: int, given: int) -> Sample:
+    def sample(self, batch: Batch, samples: int, given: int, limit: int = 0) -> Sample:
         """Draw `samples` responses a query, each starting with `given` words of the true one."""
         assert self.reward
         memory = self.generator.encode(batch.prompt)
         # A sample that runs on should not cost as much as the corpus's longest answer.
-        limit = min(self.limit, max(2 * batch.response.shape[1], USUAL_REPLY))
+        limit = limit or min(self.limit, max(2 * batch.response.shape[1], USUAL_REPLY))
         noise = torch.rand(len(batch.rows) * samples, limit, device=batch.device)
         prefix = batch.response[:, :given].repeat_interleave(samples, 0)
         temperature = self.reward.settings.temperature

@@ -52,7 +52,10 @@ def score(
     unmasked: Annotated[
         bool, typer.Option("--unmasked", help="Keep addresses and numbers in those two files.")
     ] = False,
-    judge: Annotated[bool, typer.Option("--judge", help="Use the judge, the default.")] = False,
+    thorough: Annotated[
+        bool,
+        typer.Option("--thorough", "--judge", help="Add `coherence`, in three times the time."),
+    ] = False,
     judge_model: Annotated[
         str, typer.Option(help="Another judge: a folder, or a name on Hugging Face.")
     ] = "",
@@ -78,7 +81,7 @@ def score(
     # All that can be refused is, before the long job.
     settings = Settings.of(project_params())
     models = models or (paths.PRETRAINED if trained else None)
-    reviewer = Reviewer(models, judge_model or judge or not models, settings)
+    reviewer = Reviewer(models, judge_model or thorough or not models, settings, not thorough)
     inputs = [*(files or ()), *map(Path, labels or ())]
     for path, opening, other in ((html, page.OPENING, export), (export, OPENING, html)):
         if path:

@@ -25,7 +25,12 @@ BestOf = Annotated[
     int, typer.Option(metavar="N", help="Write N replies, and give the one of best `quality`.")
 ]
 Seed = Annotated[int, typer.Option(min=0, help="Seeds the sampling.")]
-Device = Annotated[str, typer.Option(help="cpu, cuda, or auto for a GPU if there is one.")]
+Device = Annotated[
+    str | None,
+    typer.Option(
+        help="cpu, cuda, or auto for a GPU if there is one. Default: auto; cpu for LSTMs."
+    ),
+]
 
 
 def chat(
@@ -40,7 +45,7 @@ def chat(
     max_tokens: MaxTokens = None,
     best_of: BestOf = 1,
     seed: Seed = 0,
-    device: Device = "cpu",
+    device: Device = None,
 ) -> None:
     """Talk to a model."""
     from posterior_gan.chatbot import Chatbot
@@ -90,7 +95,7 @@ def generate(
     max_tokens: MaxTokens = None,
     best_of: BestOf = 1,
     seed: Seed = 0,
-    device: Device = "cpu",
+    device: Device = None,
 ) -> None:
     """Print a reply for each prompt: a line of turns between tabs or __eou__, JSON or a table."""
     from posterior_gan.chatbot import Chatbot

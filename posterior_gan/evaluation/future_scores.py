@@ -19,7 +19,7 @@ from posterior_gan.networks.decoding import sample
 from posterior_gan.networks.folder import TrainedModel
 from posterior_gan.networks.hardware import CPU, Hardware
 from posterior_gan.networks.protocol import Network
-from posterior_gan.networks.rows import by_length, ended, nll, to_tensor
+from posterior_gan.networks.rows import ended, in_batches, nll, to_tensor
 from posterior_gan.text.encoded import Sequences
 from posterior_gan.text.vocabulary import END, PAD, UNKNOWN
 
@@ -48,7 +48,7 @@ class Discriminators:
         """R1 and the mean of R2 for each pair: -> [pairs, 2]."""
         said, later = self._encode(responses, futures)
         scores = np.zeros((len(responses), 2))
-        for rows in by_length(said.lengths + later.lengths, self._forward):
+        for rows in in_batches(said.lengths + later.lengths, self._forward):
             response, future = (
                 to_tensor(each, rows, self._forward.device) for each in (said, later)
             )
@@ -69,7 +69,7 @@ class Discriminators:
         other_responses, other_futures = self._background
         scores = np.full((len(responses), 2), np.nan)
         readable = np.flatnonzero(self._readable(said) & self._readable(later))
-        for batch in by_length((said.lengths + later.lengths)[readable], self._forward):
+        for batch in in_batches((said.lengths + later.lengths)[readable], self._forward):
             rows = readable[batch]
             response, future = (
                 to_tensor(each, rows, self._forward.device) for each in (said, later)

@@ -11,6 +11,7 @@ from safetensors import safe_open
 from safetensors.numpy import save_file
 
 SHIPPED = Path(__file__).with_name("coefficients.safetensors")
+_MAPS = ("before", "quick", "after")
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Coefficients:
     threshold: float
     # Each is an affine map, with its constant last: [features + 1, outputs].
     before: np.ndarray  # To `quality`, and then to features for a user's own regression.
+    quick: np.ndarray  # The same from a quick reading.
     after: np.ndarray  # The same for `reaction`.
 
     @classmethod
@@ -33,20 +35,17 @@ class Coefficients:
     @classmethod
     def load(cls, path: Path) -> Self:
         with safe_open(path, "numpy") as file:
-            arrays = {name: file.get_tensor(name) for name in ("before", "after")}
+            arrays = {name: file.get_tensor(name) for name in _MAPS}
             return cls(**json.loads(file.metadata()["settings"]), **arrays)
 
     def save(self, path: Path) -> None:
         settings = asdict(self)
-        arrays = {
-            name: np.ascontiguousarray(settings.pop(name), np.float32)
-            for name in ("before", "after")
-        }
+        arrays = {name: np.ascontiguousarray(settings.pop(name), np.float32) for name in _MAPS}
         save_file(arrays, path, {"settings": json.dumps(settings)})
 
     def digest(self) -> str:
-        data = self.before.tobytes() + self.after.tobytes() + str(self.threshold).encode()
-        return hashlib.sha256(data).hexdigest()[:8]
+        data = b"".join(getattr(self, name).tobytes() for name in _MAPS)
+        return hashlib.sha256(data + str(self.threshold).encode()).hexdigest()[:8]
 
 
 def affine(features: np.ndarray, matrix: np.ndarray) -> np.ndarray:

@@ -12,7 +12,9 @@ from posterior_gan.params.schema import TURNS
 _FLOOR = -10.0  # On a log-probability, so that one rare word does not decide a mean.
 
 
-class Named(NamedTuple):
+class Likelihoods(NamedTuple):
+    """These take all the model's layers, and a second pass over the reply alone."""
+
     coherence: float
     bounded_coherence: float
     gain: float
@@ -25,6 +27,9 @@ class Named(NamedTuple):
     surprise: float
     ending: float  # The log-probability of the line end.
     ending_alone: float
+
+
+class Wording(NamedTuple):
     log_length: float
     asks: bool
     was_asked: bool
@@ -36,15 +41,23 @@ class Named(NamedTuple):
     again: float
 
 
+NAMED = (*Likelihoods._fields, *Wording._fields)
+
+
 class Features(NamedTuple):
     """Each is [turns, features]."""
 
     before: np.ndarray  # The named ones, and then the reply's states.
     after: np.ndarray  # The states of the answer to it. A row is NaN where nobody answered.
 
+    @property
+    def quick(self) -> np.ndarray:
+        """`before` without the likelihoods, which are NaN after a quick reading."""
+        return self.before[:, len(Likelihoods._fields) :]
+
 
 def features(turns: Sequence[Turn]) -> Features:
-    before = [np.r_[named(turn), turn.in_context.states.ravel()] for turn in turns]
+    before = [np.r_[likelihoods(t), wording(t), t.in_context.states.ravel()] for t in turns]
     after = [
         turn.answer.states if turn.answer else np.full_like(turn.in_context.states, np.nan)
         for turn in turns
@@ -54,13 +67,13 @@ def features(turns: Sequence[Turn]) -> Features:
     )
 
 
-def named(turn: Turn) -> Named:
-    line, in_context, alone = turn.line, turn.in_context.log_probs, turn.alone
-    gain = gains(in_context, alone, repeated(turn.before[-TURNS:], line))
-    surprise, loop = surprises(np.maximum(in_context, _FLOOR)), repeated([], line)
+def likelihoods(turn: Turn) -> Likelihoods:
+    in_context, alone = turn.in_context.log_probs, turn.alone
+    if alone is None:
+        return Likelihoods._make(np.nan for _ in Likelihoods._fields)
+    gain = gains(in_context, alone, repeated(turn.before[-TURNS:], turn.line))
     value, root = coherence(gain, surprises(in_context)), np.sqrt(len(gain))
-    asks, was_asked = "?" in line.text, "?" in turn.before[-1].text
-    return Named(
+    return Likelihoods(
         coherence=value,
         bounded_coherence=np.tanh(value / 2),
         gain=gain.mean(),
@@ -70,10 +83,17 @@ def named(turn: Turn) -> Named:
         log_prob=np.maximum(in_context, _FLOOR).mean(),
         least_log_prob=max(in_context.min(), 1.5 * _FLOOR),
         log_prob_alone=np.maximum(alone, _FLOOR).mean(),
-        surprise=surprise.mean(),
+        surprise=surprises(np.maximum(in_context, _FLOOR)).mean(),
         ending=max(in_context[-1], _FLOOR),
         ending_alone=max(alone[-1], _FLOOR),
-        log_length=np.log(len(gain)),
+    )
+
+
+def wording(turn: Turn) -> Wording:
+    line, loop = turn.line, repeated([], turn.line)
+    asks, was_asked = "?" in line.text, "?" in turn.before[-1].text
+    return Wording(
+        log_length=np.log(len(line.ids)),
         asks=asks,
         was_asked=was_asked,
         asks_back=asks and was_asked,

@@ -7,14 +7,14 @@ import numpy as np
 
 from posterior_gan.common.hub import fetch_model, local_model
 from posterior_gan.judge.coefficients import Coefficients, affine
-from posterior_gan.judge.features import features, named
+from posterior_gan.judge.features import Features, features, likelihoods
 from posterior_gan.judge.reader import Reader
 from posterior_gan.judge.turns import Turn, read_replies, read_turns
 from posterior_gan.networks.hardware import Hardware
 from posterior_gan.text.conversation import Conversation, Prompt
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M"
-VERSION = 2  # Raise it with any change to the code that changes a score.
+VERSION = 3  # Raise it with any change to the code that changes a score.
 _PROMPTS = 64  # Read at once, which bounds the states that are held.
 
 
@@ -23,7 +23,7 @@ class Judged(NamedTuple):
 
     quality: np.ndarray
     reaction: np.ndarray  # NaN where nobody answered.
-    coherence: np.ndarray
+    coherence: np.ndarray  # NaN after a quick reading.
     fit: np.ndarray
     cut: np.ndarray  # The turn, the one before it or the system prompt was too long to read whole.
     features: np.ndarray  # [turns, k], for a regression on a user's own labels. Never NaN.
@@ -58,12 +58,19 @@ class Judge:
         return found
 
     def turns(
-        self, conversations: Sequence[Conversation], places: Sequence[Sequence[int]]
+        self,
+        conversations: Sequence[Conversation],
+        places: Sequence[Sequence[int]],
+        quick: bool = False,
     ) -> Judged:
-        """An entry for each place of each conversation, in order."""
-        return self._judged(read_turns(self._reader, conversations, places))
+        """An entry for each place of each conversation, in order.
 
-    def _judged(self, turns: Sequence[Turn | None]) -> Judged:
+        A `quick` reading takes no probabilities. A model that is not fitted has nothing else.
+        """
+        quick &= self.fitted
+        return self._judged(read_turns(self._reader, conversations, places, quick), quick)
+
+    def _judged(self, turns: Sequence[Turn | None], quick: bool = False) -> Judged:
         read = [turn for turn in turns if turn]
         scored = np.array([turn is not None for turn in turns], bool)
 
@@ -72,11 +79,15 @@ class Judge:
             whole[scored] = values
             return whole
 
-        coherence = np.array([named(turn).coherence for turn in read], float)
-        if self._coefficients:
-            maps = (self._coefficients.before, self._coefficients.after)
-            given = features(read) if read else [each[:-1, :0].T for each in maps]
-            before, after = (affine(*each).astype(float) for each in zip(given, maps, strict=True))
+        coherence = np.array([likelihoods(turn).coherence for turn in read], float)
+        if maps := self._coefficients:
+            none = Features(maps.before[:-1, :0].T, maps.after[:-1, :0].T)
+            given = features(read) if read else none
+            pair = (given.quick, maps.quick) if quick else (given.before, maps.before)
+            before, after = (
+                affine(*pair).astype(float),
+                affine(given.after, maps.after).astype(float),
+            )
             quality, reaction = before[:, 0], after[:, 0]
             fit, own = quality + np.nan_to_num(reaction), np.c_[before, np.nan_to_num(after)]
         else:

@@ -16,7 +16,7 @@ class Turn(NamedTuple):
     before: list[Line]  # The nearest last. Sides alternate, so the last is the other side's.
     line: Line
     in_context: Reading
-    alone: np.ndarray  # Its log-probabilities after a turn in which nothing was said.
+    alone: np.ndarray | None  # Its log-probabilities after a turn in which nothing was said.
     cut: bool
     answer: Reading | None = None  # The other side's next message.
 
@@ -42,12 +42,17 @@ def read_replies(
 
 
 def read_turns(
-    reader: Reader, conversations: Sequence[Conversation], places: Sequence[Sequence[int]]
+    reader: Reader,
+    conversations: Sequence[Conversation],
+    places: Sequence[Sequence[int]],
+    quick: bool = False,
 ) -> list[Turn | None]:
     """Each place of each conversation. None is an empty message, or one with nothing before it."""
     scripts = [_Script(reader, *each) for each in zip(conversations, places, strict=True)]
-    found = reader.read([passage for each in scripts for passage, _ in each.passages.values()])
-    alone = _alone(reader, [each.lines[at] for each in scripts for at in each.wanted if at])
+    passages = {passage: None for each in scripts for passage, _ in each.passages.values()}
+    found = reader.read(list(passages), quick)
+    lines = [each.lines[at] for each in scripts for at in each.wanted if at]
+    alone = {} if quick else _alone(reader, lines)
     return [each.turn(at, found, alone) if at else None for each in scripts for at in each.wanted]
 
 
@@ -90,7 +95,7 @@ class _Script:
         before, line = self.lines[max(at - _RECALLED, 0) : at], self.lines[at]
         answer = read(self._answers[at]) if at in self._answers else None
         cut = self.system.cut or before[-1].cut or line.cut
-        return Turn(before, line, read(at), alone[line.text], cut, answer)
+        return Turn(before, line, read(at), alone.get(line.text), cut, answer)
 
 
 def _alone(reader: Reader, lines: Sequence[Line]) -> dict[str, np.ndarray]:

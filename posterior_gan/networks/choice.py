@@ -6,9 +6,10 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from posterior_gan.networks.hardware import dynamic_shapes
 from posterior_gan.text.vocabulary import PAD
 
-_BLOCK = 64
+_BLOCK, _LIKELIEST = 64, 512
 
 
 def likeliest(logits: Tensor) -> Tensor:
@@ -34,10 +35,21 @@ def draw(probs: Tensor, noise: Tensor) -> Tensor:
 
 def nucleus(probs: Tensor, top_p: float) -> Tensor:
     """Zero all but the fewest likeliest words whose probabilities reach `top_p`."""
-    ranked, words = probs.sort(dim=1, descending=True, stable=True)
-    return probs.scatter(
-        1, words, ranked * (ranked.cumsum(1) - ranked < top_p * ranked.sum(1, keepdim=True))
-    )
+    wanted, size = top_p * probs.sum(1, keepdim=True), probs.shape[1]
+    # A CPU takes longer to sort the vocabulary than to compute it, and a few words mostly do.
+    few = min(_LIKELIEST, size) if dynamic_shapes(probs) else size
+    kept, reached = _likeliest_words(probs, wanted, few)
+    if few < size and len(short := (~reached).nonzero()[:, 0]):
+        kept[short] = _likeliest_words(probs[short], wanted[short], size)[0]
+    return kept
+
+
+def _likeliest_words(probs: Tensor, wanted: Tensor, most: int) -> tuple[Tensor, Tensor]:
+    """`probs` of at most so many words, and whether in each row they reach what is `wanted`."""
+    ranked, words = probs.topk(most)
+    total = ranked.cumsum(1)
+    kept = torch.zeros_like(probs).scatter_(1, words, ranked * (total - ranked < wanted))
+    return kept, total[:, -1] >= wanted[:, 0]
 
 
 def block_repeats(logits: Tensor, said: Tensor, size: int) -> Tensor:

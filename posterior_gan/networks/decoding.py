@@ -13,13 +13,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from posterior_gan.networks.choice import block_repeats, draw, likeliest, nucleus, tempered
-from posterior_gan.networks.protocol import Memory, Network
+from posterior_gan.networks.protocol import Decoder, Memory, Network
 from posterior_gan.params.schema import Decoding
 from posterior_gan.text.vocabulary import END, PAD
 
 GREEDY = Decoding(method="greedy", beam=1, temperature=1.0, top_p=1.0, no_repeat=0)
-# Copying the memory costs about as much as a step, so wait until this share of rows is finished.
-_DROP_AT = 0.2
 
 
 def decode(
@@ -72,12 +70,13 @@ def stream(
     with network.autocast():  # Around all steps, so that the weights are cast once.
         decoder = network.start_decoding(memory, count, prefix if given else None)
         for place in range(given, limit):
-            if decoder.drops_rows and finished.sum() >= _DROP_AT * len(rows):
+            if place and _looks(decoder, place):
                 live = (~finished).nonzero().squeeze(1)
                 if not len(live):
                     return
-                rows, finished = rows[live], finished[live]
-                decoder.keep(live)
+                if len(rows) - len(live) >= max(decoder.drop_at * len(rows), 1):
+                    rows, finished = rows[live], finished[live]
+                    decoder.keep(live)
             logits = decoder.logits()
             if settings.no_repeat:
                 logits = block_repeats(logits, said[rows, :place], settings.no_repeat)
@@ -100,7 +99,7 @@ def beam_search(
     finished = torch.zeros(batch * width, dtype=torch.bool, device=device)
     with network.autocast():
         decoder = network.start_decoding(memory, batch * width)
-        for _ in range(limit):
+        for place in range(limit):
             log_probs = block_repeats(decoder.logits().float().log_softmax(1), said, no_repeat)
             # A finished hypothesis stays in the beam by adding padding at no cost.
             log_probs.masked_fill_(finished[:, None], -torch.inf)
@@ -112,10 +111,14 @@ def beam_search(
             decoder.reorder(parents)
             decoder.append(tokens)
             finished = finished[parents] | (tokens == END)
-            if decoder.drops_rows and finished.all():
+            if _looks(decoder, place + 1) and finished.all():
                 break
     lengths = (said != PAD).sum(1).view(batch, width)
     return said[(scores / lengths).argmax(1) + firsts[:, 0]]
+
+
+def _looks(decoder: Decoder, steps: int) -> bool:
+    return bool(decoder.drop_every) and steps % decoder.drop_every == 0
 
 
 def _choose(logits: Tensor, noise: Tensor, settings: Decoding) -> Tensor:

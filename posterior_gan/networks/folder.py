@@ -92,6 +92,10 @@ class TrainedModel:
         return cls(network, codec, card)
 
 
+def is_lstm(name: str) -> bool:
+    return Path(name, CARD).is_file() and not isinstance(Card.load(Path(name)).shape, Causal)
+
+
 def _kind(card: Card) -> ModuleType:
     """The module with `new`, `save` and `load`. transformers takes seconds to import."""
     kind = "causal" if isinstance(card.shape, Causal) else "lstm"

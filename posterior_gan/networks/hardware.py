@@ -128,6 +128,6 @@ def tune_process(trains: Lstm | Causal | None = None, bfloat16: bool = False) ->
         # glibc returns each large temporary to the system, and the next step faults it in again.
         libc = ctypes.CDLL(None)
         trim_threshold, mmap_threshold = -1, -3
-        libc.mallopt(trim_threshold, 2**30)
-        # A transformer's largest are few, and among the rest would leave a gigabyte of holes.
-        libc.mallopt(mmap_threshold, 2**24 if isinstance(trains, Causal) else 2**28)
+        # A transformer's step frees gigabytes at its end. -1 keeps them all for the next.
+        libc.mallopt(trim_threshold, -1 if isinstance(trains, Causal) else 2**30)
+        libc.mallopt(mmap_threshold, 2**28)

@@ -37,7 +37,8 @@ class _LogProb(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, rows: Tensor, weight: Tensor, bias: Tensor, tokens: Tensor) -> Tensor:
-        probs = linear(rows, weight, bias).softmax(1)
+        probs = linear(rows, weight, bias)
+        torch.softmax(probs, 1, out=probs)  # A second tensor would leave a hole in the heap.
         # Flat places, since a CPU's scatter copies the whole of a bfloat16 tensor, twice.
         places = tokens + probs.shape[1] * torch.arange(len(rows), device=rows.device)
         chosen = probs.view(-1).index_select(0, places).float()

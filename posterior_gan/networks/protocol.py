@@ -70,7 +70,8 @@ class Memory(Protocol):
 class Decoder(Protocol):
     """Rows that are being written, a token at a time."""
 
-    drops_rows: bool  # Whether leaving finished rows out is worth a look at which they are.
+    drop_every: int  # Steps between looks at which rows have finished. 0 is never.
+    drop_at: float  # The share of finished rows from which leaving them out pays.
 
     def logits(self) -> Tensor:
         """Of each row's next token: -> [rows, vocabulary]. Of the markers, only END can come."""
@@ -112,6 +113,8 @@ class Network(Placed, ABC):
     vocabulary_size: int  # Markers included.
     width: int  # For a small network that is to be its opponent.
     tokens_at_once: int  # How much of a large job to take in one batch.
+    reads_end = True  # Whether `encode` needs the END of a source that was cut.
+    pads = True  # Whether a batch costs as much as if each row were its longest.
 
     @abstractmethod
     def encode(self, source: Tensor, dropout: bool = False) -> Memory:

@@ -18,7 +18,18 @@ _ROWS_AT_ONCE = 256
 
 def to_tensor(sequences: Sequences, rows: np.ndarray, device: torch.device) -> Tensor:
     ids = torch.from_numpy(sequences.padded(rows))
-    return (ids.pin_memory() if device.type == "cuda" else ids).to(device, non_blocking=True)
+    if device.type != "cuda":
+        return ids.to(device)
+    sent = ids.pin_memory().to(device, non_blocking=True)
+    vars(sent)["on_host"] = ids
+    return sent
+
+
+def listed(ids: Tensor) -> list[list[int]]:
+    """`tolist` for rows that never change. It waits for a GPU once, and only if that made them."""
+    if not ids.is_cpu and "on_host" not in vars(ids):
+        vars(ids)["on_host"] = ids.cpu()
+    return vars(ids).get("on_host", ids).tolist()
 
 
 def ended(words: Tensor) -> Tensor:
@@ -30,15 +41,22 @@ def ended(words: Tensor) -> Tensor:
 
 def nll(network: Network, source: Tensor, target: Tensor, dropout: bool = False) -> Tensor:
     """-log p(token | source, earlier tokens), and 0 at padding: -> [rows, target tokens]."""
-    return -network.log_probs(network.encode(ended(source), dropout), target, dropout=dropout)
+    source = ended(source) if network.reads_end else source
+    return -network.log_probs(network.encode(source, dropout), target, dropout=dropout)
 
 
-def by_length(lengths: np.ndarray, network: Network, copies: int = 1) -> Iterator[np.ndarray]:
-    """Batches of rows of like length, smaller where each row will be there `copies` times."""
-    order = np.argsort(lengths, kind="stable")
+def in_batches(lengths: np.ndarray, network: Network, copies: int = 1) -> Iterator[np.ndarray]:
+    """The rows of each batch, which is smaller where each row will be there `copies` times.
+
+    They are of like length, or for a network that does not pad, neighbours: those of one dialogue
+    share their start.
+    """
+    order = np.argsort(lengths, kind="stable") if network.pads else np.arange(len(lengths))
     while len(order):
-        first = order[: max(_ROWS_AT_ONCE // copies, 1)]
-        tokens = lengths[first] * np.arange(1, len(first) + 1) * copies
-        size = max(int((tokens <= network.tokens_at_once).sum()), 1)
+        first = lengths[order[: max(_ROWS_AT_ONCE // copies, 1)]]
+        longest = np.maximum.accumulate(first) * np.arange(1, len(first) + 1)
+        # On a GPU, every network's cache is padded.
+        tokens = longest if network.pads or network.device.type != "cpu" else first.cumsum()
+        size = max(int((tokens * copies <= network.tokens_at_once).sum()), 1)
         yield order[:size]
         order = order[size:]

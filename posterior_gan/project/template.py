@@ -12,7 +12,7 @@ _PACKAGE = Path(__file__).parent.parent
 # The tests that go through a project's own params.yaml, dvc.yaml and rewards, and their fixtures.
 _TESTS = (
     *("test_experiments", "test_gpu", "test_resume", "test_stages"),
-    *("conftest", "imports", "projects", "tiny_lm", "toys"),
+    *("conftest", "imports", "judges", "projects", "tiny_lm", "toys"),
 )
 # pyproject.toml puts the same list into the wheel.
 TEMPLATE = (

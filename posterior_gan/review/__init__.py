@@ -36,7 +36,8 @@ class Review:
 class Reviewer:
     """Scores with the discriminators in `models`, or else with a pretrained `judge`.
 
-    `judge=True` is the `coherence.model` of params.yaml, and a string names another.
+    `judge=True` is the `coherence.model` of params.yaml, and a string names another. A `quick`
+    judge takes a third of the time, and gives no `coherence`.
     """
 
     def __init__(
@@ -44,11 +45,13 @@ class Reviewer:
         models: str | PathLike[str] | None = None,
         judge: bool | str = False,
         settings: Settings | None = None,
+        quick: bool = False,
     ) -> None:
         if models and judge:
             raise UserError("Score with the trained models or with the judge, not with both.")
         self._settings, self._models = settings or Settings.here(), Path(models or paths.PRETRAINED)
         self._judge = self._settings.judge if judge is True else judge or ""
+        self._quick = quick
 
     def score(
         self,
@@ -98,7 +101,7 @@ class Reviewer:
     @cached_property
     def _scorer(self) -> Scorer:
         if self._judge:
-            return ByJudge(self._judge, self._settings)
+            return ByJudge(self._judge, self._settings, self._quick)
         return ByDiscriminators(self._models, self._settings)
 
     @cached_property

@@ -49,10 +49,11 @@ class ByJudge:
     names: tuple[str, ...] = ("coherence", "fit", "quality", "reaction")
     unread = "the judge found nothing to read before them."
 
-    def __init__(self, name: str, settings: Settings) -> None:
+    def __init__(self, name: str, settings: Settings, quick: bool) -> None:
         hardware = choose_hardware(settings.device, settings.precision)
         self._name, self._language, self._judge = name, settings.language, Judge(name, hardware)
-        self.signature = value_digest(self._judge.signature)
+        self.signature = value_digest([self._judge.signature, quick])
+        self._quick = quick
         self.threshold = self._judge.threshold
         self.chunk = 32 if hardware.device.type == "cpu" else 256
 
@@ -74,7 +75,7 @@ class ByJudge:
             messages = dialogue.messages[start : start + 3 * STRETCH]
             stretches.append(replace(dialogue, messages=messages))
             places.append([turn.place - start for turn in same])
-        judged = self._judge.turns(stretches, places)
+        judged = self._judge.turns(stretches, places, self._quick)
         values = np.stack([getattr(judged, name) for name in self.names], 1)
         return Scored(values, judged.cut, judged.features)
 

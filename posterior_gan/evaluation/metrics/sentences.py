@@ -20,7 +20,9 @@ class SentenceEncoder(Metric):
         from transformers.utils import logging
 
         logging.disable_progress_bar()
-        self._model = SentenceTransformer(str(folder), device=str(setup.hardware.device))
+        self._model = SentenceTransformer(
+            str(folder), device=str(setup.hardware.device), model_kwargs={"use_kernels": False}
+        )
         self.signature["judge"] = name if local_model(name) else f"{name}@{folder.name[:7]}"
 
         def embedded(name: str, texts: list[list[str]]) -> np.ndarray:

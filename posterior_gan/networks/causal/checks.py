@@ -40,20 +40,21 @@ def read_config(name: str, folder: Path) -> Any:
 def check_memory(name: str, config: Any, hardware: Hardware, use: str) -> None:
     with torch.device("meta"):
         count = AutoModelForCausalLM.from_config(config, trust_remote_code=False).num_parameters()
+    host = psutil.virtual_memory().total
+    needs = [(use, _BYTES[use], "this machine", host)]
     if hardware.device.type == "cuda":
-        have = torch.cuda.get_device_properties(hardware.device).total_memory
-    else:
-        have = psutil.virtual_memory().total
-    if (needed := count * _BYTES[use]) > have:
-        remedy = (
-            "Set the preset's model.lora to a rank such as 16, or choose"
-            if use == "training"
-            else "Choose"
-        )
-        raise UserError(
-            f"{name} has {count / 1e6:.0f}M weights, and {use} takes at least {needed / 1e9:.1f} "
-            f"GB where {hardware.device} has {have / 1e9:.1f}. {remedy} a smaller model."
-        )
+        memory = torch.cuda.get_device_properties(hardware.device).total_memory
+        needs = [(use, _BYTES[use], str(hardware.device), memory)]
+        if use == "training an adapter":
+            needs.append(("merging its adapter", _BYTES["running"], "the host", host))
+    for what, size, where, have in needs:
+        if count * size > have:
+            lora = "Set the preset's model.lora to a rank such as 16, or choose"
+            raise UserError(
+                f"{name} has {count / 1e6:.0f}M weights, and {what} takes at least "
+                f"{count * size / 1e9:.1f} GB where {where} has {have / 1e9:.1f}. "
+                f"{lora if use == 'training' else 'Choose'} a smaller model."
+            )
 
 
 def check_packing(name: str, network: CausalLm) -> None:

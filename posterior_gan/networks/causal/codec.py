@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from itertools import accumulate, chain
 from pathlib import Path
 
@@ -31,12 +32,13 @@ class TokenCodec(Codec):
     def __init__(self, template: Template, card: Card, context: int, train: Path | None) -> None:
         """A limit of 0 on the card is set from the triples in `train`."""
         self.template = template
+        self._split = cache(partial(_Split, tokenise=self._tokens))
         self._between = max(map(len, template.after.values()))
         # Each of a query's and a future's turns brings its own part of the template.
         around = len(template.frame([[], []], USER))
         room = context - around - 4 * self._between
         if train and not (card.max_query and card.max_response):
-            split = _Split(train, self._tokens)
+            split = self._split(train)
             system = int(split.systems.max())
             card = limits.following_corpus(
                 card, split.histories, split.responses, room - system, has_assistant(train)
@@ -63,7 +65,7 @@ class TokenCodec(Codec):
 
     def read(self, path: Path, part: Part) -> Sequences:
         if part == "prompt":
-            return self._prompts(_Split(path, self._tokens), self._in_replying)
+            return self._prompts(self._split(path), self._in_replying)
         rows = read_column(path, f"{part}_text").to_pylist()
         rows = [[row] for row in rows] if part == "response" else rows
         distinct = list(dict.fromkeys(chain.from_iterable(rows)))
@@ -71,12 +73,12 @@ class TokenCodec(Codec):
         return Sequences.of(self._row([tokens[turn] for turn in row], part) for row in rows)
 
     def read_triples(self, path: Path) -> EncodedTriples:
-        prompts = self._prompts(_Split(path, self._tokens), self.card.max_query)
+        prompts = self._prompts(self._split(path), self.card.max_query)
         return replace(super().read_triples(path), prompts=prompts)
 
     def read_examples(self, path: Path) -> EncodedTriples:
         """Whole conversations: one prompt, then every later turn, of which responses are learnt."""
-        split = _Split(path, self._tokens)
+        split = self._split(path)
         firsts, targets = zip(*self._pieces(split), strict=True)
         return EncodedTriples(
             read_column(path, "dialogue").to_numpy()[list(firsts)],
@@ -86,7 +88,7 @@ class TokenCodec(Codec):
         )
 
     def cuts(self, path: Path) -> Cuts:
-        split = _Split(path, self._tokens)
+        split = self._split(path)
         return Cuts(
             len(split.places),
             int((split.responses > self.card.max_response).sum()),

@@ -8,7 +8,6 @@ import copy
 import shutil
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 import safetensors.torch
 from transformers import AutoTokenizer, GenerationConfig
@@ -109,9 +108,10 @@ def _build(
 ) -> tuple[CausalLm, TokenCodec]:
     shape = _shape(card)
     rank = shape.lora or (None if card.role == "generator" else _DISCRIMINATOR_RANK)
-    model: Any = (
-        weights.load_weights(folder) if trains and not rank else weights.frozen(folder, hardware)
-    )
+    if trains and not rank:
+        model = weights.load_weights(folder, hardware.device)
+    else:
+        model = weights.frozen(folder, hardware)
     if trains and rank:
         model = weights.with_adapter(model, rank)
     one_line = not (train and _has_paragraphs(train))

@@ -3,16 +3,19 @@
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from posterior_gan.networks.causal import scoring
+from posterior_gan.networks.causal.blocks import tensor
 from posterior_gan.networks.causal.codec import FIRST
 from posterior_gan.networks.causal.steps import Steps
 from posterior_gan.networks.causal.template import Template, other
-from posterior_gan.networks.linear import laid_out, linear
+from posterior_gan.networks.linear import linear, stepwise
 from posterior_gan.networks.protocol import Network, Role
+from posterior_gan.networks.rows import listed
 from posterior_gan.text.conversation import ASSISTANT, USER
 from posterior_gan.text.vocabulary import END, PAD, START, TURN
 
@@ -30,7 +33,8 @@ class CausalLm(Network):
     """The responder is the assistant, so only the forward discriminator's source ends with it."""
 
     width = 256
-    tokens_at_once = 8192
+    tokens_at_once = 2**14
+    pads = reads_end = False
     never_said: Tensor
 
     def __init__(self, model: Any, template: Template, role: Role) -> None:
@@ -44,7 +48,7 @@ class CausalLm(Network):
         self.register_buffer("never_said", never_said, persistent=False)
 
     def encode(self, source: Tensor, dropout: bool = False) -> Prompts:
-        return Prompts([self._prompt(row) for row in source.tolist()])
+        return Prompts([self._prompt(row) for row in listed(source)])
 
     def log_probs(
         self,
@@ -53,13 +57,17 @@ class CausalLm(Network):
         temperature: float | None = None,
         dropout: bool = False,
     ) -> Tensor:
-        targets, scored = zip(*map(self.target, target.tolist()), strict=True)
-        each = len(targets) // len(memory.tokens)
-        groups = [(ids, targets[at * each :][:each]) for at, ids in enumerate(memory.tokens)]
+        rows = listed(target)
+        each, sequences, scored = len(rows) // len(memory.tokens), [], []
+        for number, (ids, learnt) in enumerate(map(self.target, rows)):
+            prompt = memory.tokens[number // each]
+            sequences.append(prompt + ids)
+            scored.append([len(prompt) + at for at in learnt])
         unsaid = 0.0 if temperature is None else self.never_said
         with self.autocast():
-            values = scoring.log_probs(self.model, groups, scored, temperature or 1.0, unsaid)
-        return values.new_zeros(target.shape).masked_scatter(target > PAD, values)
+            values = scoring.log_probs(self.model, sequences, scored, temperature or 1.0, unsaid)
+        places = tensor(self.model, np.flatnonzero(np.array(rows) > PAD))
+        return values.new_zeros(target.numel()).index_copy(0, places, values).view_as(target)
 
     def start_decoding(
         self, memory: Prompts, rows: int, prefix: Tensor | None = None
@@ -101,44 +109,42 @@ def suppressed(template: Template, size: int) -> list[int]:
 
 
 class _Decoder:
-    drops_rows = True  # A step takes far longer than a wait for the device.
+    drop_at = 0.0
 
     def __init__(
         self, network: CausalLm, memory: Prompts, rows: int, prefix: Tensor | None
     ) -> None:
-        self._end, self._steps = network.template.end, Steps(network.model, rows)
-        longest = max(map(len, memory.tokens))
-        tokens = scoring.tensor(
-            network.model, [[-1] * (longest - len(ids)) + ids for ids in memory.tokens]
-        )
-        self._mask = tokens >= 0
-        self._states = self._steps.run(tokens.clamp_min(0), self._mask)
+        # On a GPU, a look at which rows have finished is a wait for the device.
+        self.drop_every = 1 if network.device.type == "cpu" else 16
+        begun = [[]] * rows if prefix is None else _own(prefix).tolist()
+        each = rows // len(memory.tokens)
+        prompts = [memory.tokens[row // each] + ids for row, ids in enumerate(begun)]
+        self._end, self._steps = network.template.end, Steps(network.model, prompts)
         self._next: Tensor | None = None
-        if rows > len(tokens):
-            self.keep(torch.arange(rows, device=network.device) // (rows // len(tokens)))
-        self._next = prefix
 
         weight, bias = scoring.output_layer(network.model)
         bias = bias + network.never_said
-        self._output = laid_out(weight, bias, rows) or partial(linear, weight=weight, bias=bias)
+        self._output = stepwise(weight, bias, rows) or partial(linear, weight=weight, bias=bias)
 
     def logits(self) -> Tensor:
         if self._next is not None:
-            self._mask = functional.pad(self._mask, (0, self._next.shape[1]), value=True)
-            # Rows that have finished go on with any token, until they are dropped.
-            self._states = self._steps.run((self._next - FIRST).clamp_min(0), self._mask)
+            self._steps.append(_own(self._next))
             self._next = None
-        own, end = self._output(self._states), self._end
+        own, end = self._output(self._steps.states), self._end
         logits = functional.pad(own, (FIRST, 0), value=-torch.inf)
         logits[:, END], logits[:, FIRST + end] = own[:, end], -torch.inf
         return logits
 
     def append(self, tokens: Tensor) -> None:
-        self._next = tokens[:, None]
+        self._next = tokens
 
     def keep(self, rows: Tensor) -> None:
         self._steps.keep(rows)
-        self._mask, self._states = self._mask[rows], self._states[rows]
         self._next = None if self._next is None else self._next[rows]
 
     reorder = keep
+
+
+def _own(tokens: Tensor) -> Tensor:
+    """The model's ids. Rows that have finished go on with any token, until they are dropped."""
+    return (tokens - FIRST).clamp_min(0)

@@ -1,84 +1,64 @@
-"""Lay prompts and their targets out so that each prompt is run once, with hardly any padding.
+"""Merge sequences into trees, so that a start which several share is run once.
 
-A row holds the start that all prompts share, and then several prompts, each with all its targets.
-A token sees that start, its own prompt and its own target, and positions count along that path.
+A prompt's samples share the prompt, and a dialogue's prompts each begin with the one before.
+Tokens are listed depth first, so their positions alone say which tokens each one follows.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import count, takewhile
+from itertools import takewhile
+from operator import eq
 from typing import NamedTuple
 
 import numpy as np
+import torch
+from torch import Tensor
 
-_BALANCED_WIDTH = 1000  # About where attention costs as much as the rest of a small model.
-_LONGEST_GROUP = 384  # With more targets than fit in this, their prompt is run again.
-
-Ids = Sequence[int]
-Group = tuple[Ids, Sequence[Ids]]  # A prompt, and its targets.
+_BALANCED_WIDTH = 1500  # About where attention costs as much as the rest of a small model.
 
 
-class Packed(NamedTuple):
-    # Each is [rows, width].
-    tokens: np.ndarray
-    positions: np.ndarray
-    segments: np.ndarray  # 0 for the shared start, then a number for each prompt and each target.
-    parents: np.ndarray  # The segment of each token's prompt.
-    # For each token of each target, the place that predicts it, in the flattened rows.
-    predictors: list[np.ndarray]
+class Pack(NamedTuple):
+    tokens: list[int]
+    positions: list[int]
+    trees: list[int]  # Their sizes. No token sees one of another tree.
+    paths: dict[int, list[int]]  # By a sequence's number, the place of each of its tokens.
 
 
-def pack(given: Sequence[Group]) -> Packed:
-    targets = [target for _, members in given for target in members]
-    columns = zip(*(prompt[:-1] for prompt, _ in given), strict=False)
-    shared = [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
-    groups = sorted(_groups(given, len(shared)), key=lambda group: -group[0])
-    sizes = [size for size, _, _ in groups]
-    most = min(sum(sizes) // max(sizes[0], 64) + 1, len(sizes))
-    tries = (_deal(sizes, rows, len(shared)) for rows in range(max(most - 4, 1), most + 1))
-    rows, width, starts = min(tries, key=lambda t: t[0] * t[1] * (_BALANCED_WIDTH + t[1]))
-
-    layout = np.zeros((4, rows, width), np.int64)
-    layout[2:] = -1  # Padding sees the shared start and other padding.
-
-    def put(row: int, at: int, tokens: Ids, position: int, segment: int, parent: int) -> int:
-        span = layout[:, row, at : at + len(tokens)]
-        span[0], span[1] = tokens, np.arange(position, position + len(tokens))
-        span[2], span[3] = segment, parent
-        return at + len(tokens)
-
-    for row in range(rows):
-        put(row, 0, shared, 0, 0, 0)
-    predictors = [np.empty(0, np.int64)] * len(targets)
-    for number, ((_, prompt, members), (row, at)) in enumerate(zip(groups, starts, strict=True)):
-        parent = len(targets) + number + 1
-        at = put(row, at, prompt[len(shared) :], len(shared), parent, parent)
-        last = at - 1
-        for member in members:
-            # A target's last token predicts nothing, so it is not run.
-            start, at = at, put(row, at, targets[member][:-1], len(prompt), member + 1, parent)
-            predictors[member] = row * width + np.array([last, *range(start, at)])
-    return Packed(layout[0], layout[1], layout[2], layout[3], predictors)
+def pack(sequences: Sequence[list[int]], at_once: int) -> Iterator[Pack]:
+    """Packs of about `at_once` tokens, or of one tree."""
+    current, last, path = Pack([], [], [], {}), list[int](), list[int]()
+    for number in sorted(range(len(sequences)), key=sequences.__getitem__):
+        ids = sequences[number]
+        shared = sum(takewhile(bool, map(eq, last, ids)))
+        # Attention costs the square of a tree's size, so in the end it pays to start again.
+        if not last or (current.trees[-1] - shared) ** 2 > _BALANCED_WIDTH * (shared + 1):
+            if last and len(current.tokens) + len(ids) > at_once:
+                yield current
+                current = Pack([], [], [], {})
+            current.trees.append(shared := 0)
+        start, added = len(current.tokens), len(ids) - shared
+        current.paths[number] = path = [*path[:shared], *range(start, start + added)]
+        current.tokens.extend(ids[shared:])
+        current.positions.extend(range(shared, len(ids)))
+        current.trees[-1] += added
+        last = ids
+    if last:
+        yield current
 
 
-def _deal(sizes: list[int], rows: int, shared: int) -> tuple[int, int, list[tuple[int, int]]]:
-    """Give each group to the emptiest of the `rows`: -> rows, width, and where each starts."""
-    loads, starts = [shared] * rows, []
-    for size in sizes:
+def ancestors(positions: Tensor) -> Tensor:
+    """Whether each token is or follows each other one: [rows, tokens] -> [rows, tokens, tokens]."""
+    # A token's branch ends at the next one that is no deeper.
+    ended = (positions[:, :, None] <= positions[:, None]).tril(-1)
+    return (ended.cumsum(1, dtype=torch.int32) == 0).tril()
+
+
+def deal(trees: list[int]) -> tuple[tuple[int, int], np.ndarray]:
+    """Lay trees out in rows of like length: -> the shape, and each token's place once flattened."""
+    loads, starts = [0] * max(sum(trees) // max(trees), 1), {}
+    for tree in sorted(range(len(trees)), key=lambda tree: -trees[tree]):
         row = loads.index(min(loads))
-        starts.append((row, loads[row]))
-        loads[row] += size
-    return rows, max(loads), starts
-
-
-def _groups(given: Sequence[Group], shared: int) -> Iterator[tuple[int, Ids, list[int]]]:
-    """Each group's size, its prompt, and the numbers of its targets."""
-    numbers = count()
-    for prompt, targets in given:
-        size, members = 0, list[int]()
-        for target in targets:
-            if size > max(_LONGEST_GROUP, len(prompt)):
-                yield size + len(prompt) - shared, prompt, members
-                size, members = 0, []
-            size += len(target[:-1])
-            members.append(next(numbers))
-        yield size + len(prompt) - shared, prompt, members
+        starts[tree] = row, loads[row]
+        loads[row] += trees[tree]
+    width = max(loads)
+    places = (starts[at][0] * width + starts[at][1] + np.arange(n) for at, n in enumerate(trees))
+    return (len(loads), width), np.concatenate(list(places))

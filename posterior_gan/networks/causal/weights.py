@@ -12,7 +12,8 @@ from safetensors import SafetensorError
 from transformers import AutoModelForCausalLM
 
 from posterior_gan.common.errors import UserError
-from posterior_gan.networks.hardware import Hardware
+from posterior_gan.networks.causal.blocks import allow_blocks
+from posterior_gan.networks.hardware import CPU, Hardware
 from posterior_gan.networks.linear import linear
 
 _FROZEN: WeakValueDictionary[object, Any] = WeakValueDictionary()
@@ -25,14 +26,17 @@ class FrozenLinear(torch.nn.Linear):
         return linear(input, self.weight, self.bias)
 
 
-def load_weights(folder: Path) -> Any:
+def load_weights(folder: Path, device: torch.device = CPU.device) -> Any:
+    """In float32. A GPU gets them one by one, so the host never holds them all."""
     damaged = UserError(f"The weights in {folder} do not fit its config.json. Fetch them again.")
     try:
         loaded: Any = AutoModelForCausalLM.from_pretrained(
             folder,
             dtype=torch.float32,
+            device_map=None if device.type == "cpu" else device,
             use_safetensors=True,
             trust_remote_code=False,
+            use_kernels=False,  # Or for a GPU it would download code, and run it.
             output_loading_info=True,
         )
     except (RuntimeError, SafetensorError) as error:
@@ -42,6 +46,7 @@ def load_weights(folder: Path) -> Any:
         raise damaged
     for name, each in model.named_parameters():
         each.requires_grad_(not re.fullmatch(_NOT_FOR_TEXT, name))
+    allow_blocks(model)
     return model
 
 
@@ -49,14 +54,13 @@ def frozen(folder: Path, hardware: Hardware) -> Any:
     """One copy for every role that is loaded from this folder."""
     key = (folder.resolve(), (folder / "config.json").stat().st_mtime_ns, hardware)
     if (model := _FROZEN.get(key)) is None:
-        model = _FROZEN[key] = load_weights(folder).requires_grad_(False)
+        model = _FROZEN[key] = load_weights(folder, hardware.device).requires_grad_(False)
         for each in model.parameters() if hardware.bfloat16 else ():
             # Autocast would round matrices at each use. Copying the rest lets go of the file.
             each.data = each.data.to(torch.bfloat16 if each.dim() > 1 else each.dtype, copy=True)
         for layer in model.modules():
             if type(layer) is torch.nn.Linear:
                 layer.__class__ = FrozenLinear
-        model.to(hardware.device)
         model.source = folder.resolve()
     return model
 

@@ -1,10 +1,12 @@
 """The encoder-decoder that is the generator and both of Posterior-GAN's discriminators."""
 
+from functools import partial
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.utils.checkpoint import checkpoint
 
 from posterior_gan.networks.hardware import dynamic_shapes
 from posterior_gan.networks.linear import Linear, laid_out
@@ -20,6 +22,10 @@ from posterior_gan.networks.lstm.layers import (
 from posterior_gan.networks.protocol import Network
 from posterior_gan.params.schema import Lstm
 from posterior_gan.text.vocabulary import PAD, START, TURN, UNKNOWN
+
+# Attention has a sum for each pair of words and each unit. Kept whole for the backward pass, they
+# take gigabytes in ever new sizes, which leave the heap full of holes.
+_SUMS_AT_ONCE = 2**21
 
 
 class Memory(NamedTuple):
@@ -184,23 +190,35 @@ class Seq2Seq(Network):
         """What the output layer sees: [rows, words, width] -> the same."""
         # The rows of one source share its memory, as if they were one long target.
         asking = hidden.reshape(len(memory.states), -1, self.shape.width)
-        # tanh(x) is 2 sigmoid(2x) - 1. The sigmoid is thrice as fast, and softmax ignores the 1.
-        sums = memory.keys[:, None] + 2 * self.ask(asking)[:, :, None]
-        energies = 2 * self.energy(sums.sigmoid_())
-        weights = energies.squeeze(3).masked_fill(memory.padding[:, None], -torch.inf).softmax(2)
+        keys, asks = memory.keys, 2 * self.ask(asking)
+        at_once = max(_SUMS_AT_ONCE // (keys[0].numel() * asks.shape[1]), 1)
+        if torch.is_grad_enabled() and asks.is_cpu and len(keys) > 2 * at_once:
+            parts = zip(keys.split(at_once), asks.split(at_once), strict=True)
+            again = partial(checkpoint, self._energies, use_reentrant=False)
+            energies = torch.cat([again(*part) for part in parts])
+        else:
+            energies = self._energies(keys, asks)
+        weights = energies.masked_fill(memory.padding[:, None], -torch.inf).softmax(2)
         context = (weights @ memory.states).view(hidden.shape)
         mixed = self.mix(torch.cat([hidden, context], 2))
         # No tanh here. From the paper's small weights it saturates to give the words' frequencies,
         # and then passes no gradient to the layers below.
         return self.norm(mixed) if self.norm else mixed
 
+    def _energies(self, keys: Tensor, asks: Tensor) -> Tensor:
+        """[batch, source, attention], [batch, words, attention] -> [batch, words, source]"""
+        # tanh(x) is 2 sigmoid(2x) - 1. The sigmoid is thrice as fast, and softmax ignores the 1.
+        return 2 * self.energy((keys[:, None] + asks[:, :, None]).sigmoid_()).squeeze(3)
+
     def _output_weight(self) -> Tensor:
         return (self.output or self.embedding).weight
 
 
 class _Decoder:
+    drop_at = 0.2  # Copying the memory costs about as much as a step.
+
     def __init__(self, network: Seq2Seq, memory: Memory, rows: int, prefix: Tensor | None) -> None:
-        self.drops_rows = dynamic_shapes(memory.states)
+        self.drop_every = int(dynamic_shapes(memory.states))
         self._network, self._memory = network, memory
         self._output = network.next_word_layer(rows)
         self._repeats = rows // len(memory.states)
