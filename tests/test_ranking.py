@@ -12,8 +12,9 @@ from projects import run_stage, set_params
 
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.files import read_json
-from posterior_gan.ranking.export import export_sheets
+from posterior_gan.ranking.export import export_rating_sheets, export_sheets
 from posterior_gan.ranking.ratings import import_ratings, summarise
+from posterior_gan.text.conversation import Prompt
 from posterior_gan.text.triples import Triple
 
 RESPONSES = {"best": ["=1+1"] * 30, "middling": ["so-SO\x01"] * 30, "worst": [""] * 30}
@@ -125,3 +126,40 @@ def test_an_outside_row_is_ranked_as_written_and_stale_scores_are_not(project, c
     assert "mine" in read_json(Path("rankings/key.json"))["responses"]
     set_params(project, {"evaluate.split": "test"})
     assert "out of date" in cli("ranking", "export", "--folder", "other", fails=True)
+
+
+def rate(path, rating):
+    book = openpyxl.load_workbook(path)
+    for row in book.active.iter_rows(min_row=FIRST):
+        row[3].value = rating(row[2].value)
+    book.save(path)
+    return list(book.active.values)[FIRST - 2 :]
+
+
+def test_ratings_are_tallied_against_the_baseline_and_equal_replies_tie(tmp_path):
+    prompts = [Prompt(["Hi", "Yes?", "=Tea?"], "Be brief.")] * 4
+    responses = {"control": ["2 a", "3 a", "3 a", "4"], "new": ["5 long one", "3 a", "4 b", "1"]}
+    first, second = export_rating_sheets(tmp_path, prompts, responses, "control", 2, 9, 0)
+    header, *rows = rate(first, lambda reply: int(reply[0]))
+    assert header == ("sample", "before", "reply", "rating", "item")
+    assert {row[1] for row in rows} == {"Instructions to B: Be brief.\nA: Hi\nB: Yes?\nA: =Tea?"}
+    assert len(rows) == 7
+    rate(second, lambda reply: 6)
+    with pytest.raises(UserError, match=r"rating is '6'\. Give a whole number from 1 to 5"):
+        import_ratings(tmp_path, [])
+    rate(second, lambda reply: int(reply[0]))
+    found = import_ratings(tmp_path, [])
+    assert (found["raters"], found["samples"], found["agreement"]) == (2, 4, 1)
+    assert found["systems"]["new"] == {
+        **{"mean": 3.25, "gain": 0.25, "margin": pytest.approx(3.1824 * 2.5 / 2, abs=1e-3)},
+        **{"wins": 2, "losses": 1, "wins_no_longer": 1, "losses_no_longer": 1},
+        **{"bad": 0.25, "words": 2},
+    }
+
+
+def test_the_commands_rate_every_system_and_the_true_reply(project, cli):
+    for path in cli("ranking", "export", "--rate", "--raters", 2, "--samples", 5).out.split():
+        rate(path, lambda reply: len(reply) % 5 + 1)
+    assert "| human " in cli("ranking", "import").out
+    assert read_json(Path("metrics/human/ratings.json"))["baseline"] == "seq2seq_control"
+    assert not Path("metrics/human/ranks.json").exists()

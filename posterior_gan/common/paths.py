@@ -40,6 +40,7 @@ RUN = METRICS / "run.json"
 SIGNIFICANCE = METRICS / "significance.json"
 TEMPERATURES = METRICS / "temperatures.json"
 HUMAN_RANKS = METRICS / "human" / "ranks.json"
+HUMAN_RATINGS = METRICS / "human" / "ratings.json"
 
 REPORT = Path("reports") / "index.html"
 REPLIES = Path("reports") / "replies.txt"

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +11,23 @@ from openpyxl.utils import get_column_letter
 from posterior_gan.common.errors import UserError
 from posterior_gan.common.files import read_json
 from posterior_gan.corpus import sheets
-from posterior_gan.ranking.layout import ASPECTS, FORMAT_VERSION, ITEM, KEY, SHEETS
+from posterior_gan.ranking.layout import (
+    ASPECTS,
+    BEST_RATING,
+    ITEM,
+    KEY,
+    RATING,
+    RATINGS_VERSION,
+    SHEETS,
+)
+from posterior_gan.ranking.tally import agreement, tally
 
-_COLUMNS = (ITEM, *ASPECTS)
 _RANK = re.compile(r"(\d{1,3})(?:[.,]0*)?")
 _FAULTS_SHOWN = 30
 
 
 def import_ratings(folder: Path, files: list[Path]) -> dict[str, Any]:
-    """Mean ranks and agreement from `files`, or else from every sheet in the folder."""
+    """Mean ranks, or a tally of ratings, from `files`, or else from every sheet in the folder."""
     key = _read_key(folder / KEY)
     files = files or [
         path
@@ -37,8 +44,9 @@ def import_ratings(folder: Path, files: list[Path]) -> dict[str, Any]:
     if not ratings.rows:
         names = ", ".join(map(str, files))
         raise UserError(f"{names}: no row has ranks. Give the sheets that the raters filled in.")
-    summary = summarise(pd.DataFrame(ratings.rows))
-    return {"format_version": FORMAT_VERSION, **summary, "responses": key["responses"]}
+    table = pd.DataFrame(ratings.rows)
+    summary = tally(table, key["baseline"]) if key["baseline"] else summarise(table)
+    return {"format_version": key["format_version"], **summary, "responses": key["responses"]}
 
 
 def summarise(ratings: pd.DataFrame) -> dict[str, Any]:
@@ -48,37 +56,39 @@ def summarise(ratings: pd.DataFrame) -> dict[str, Any]:
     """
     table = ratings.set_index(["rater", "sample", "system"]).sort_index()
     ranks = table[list(ASPECTS)].groupby(["rater", "sample"]).rank()
-    agreement = {}
-    for aspect in ASPECTS:
-        spearman = ranks[aspect].unstack("rater").corr("spearman")
-        pairs = pd.Series([spearman.loc[pair] for pair in combinations(spearman, 2)], dtype=float)
-        agreement[aspect] = round(float(pairs.mean()), 4) if pairs.notna().any() else None
     return {
         "raters": int(ratings["rater"].nunique()),
         "samples": int(ratings["sample"].nunique()),
         "mean_ranks": ranks.groupby("system").mean().round(4).to_dict("index"),
-        "agreement": agreement,
+        "agreement": {aspect: agreement(ranks[aspect].unstack("rater")) for aspect in ASPECTS},
     }
 
 
 class _Ratings:
     def __init__(self, key: dict[str, Any]) -> None:
-        self._items, self._count = key["items"], len(key["responses"])
+        self._items, rated = key["items"], bool(key["baseline"])
+        self._answers = (RATING,) if rated else ASPECTS
+        self._count = BEST_RATING if rated else len(key["responses"])
+        self._columns = (ITEM, *self._answers)
         self._seen: dict[str, str] = {}
         self._files: dict[int, Path] = {}
         self.rows: list[dict[str, Any]] = []
 
     def read(self, path: Path) -> Iterator[str]:
         """Take in a file's ranks, and yield what is wrong with it."""
-        found = [each for each in sheets.read_sheets(path, _known) if _known(each.header) > 1]
+
+        def known(header: list[str]) -> int:
+            return len(set(map(sheets.plain_name, header)).intersection(self._columns))
+
+        found = [each for each in sheets.read_sheets(path, known) if known(each.header) > 1]
         if not found:
-            yield f"{path}: no sheet has the columns {', '.join(_COLUMNS)}."
+            yield f"{path}: no sheet has the columns {', '.join(self._columns)}."
         for sheet in found:
             names = list(map(sheets.plain_name, sheet.header))
-            if wrong := [name for name in _COLUMNS if names.count(name) != 1]:
+            if wrong := [name for name in self._columns if names.count(name) != 1]:
                 yield f"{sheet.name}: exactly one column must be called {wrong[0]}."
                 continue
-            places = {name: names.index(name) for name in _COLUMNS}
+            places = {name: names.index(name) for name in self._columns}
             for number, cells in sheet.rows:
                 values = {name: "".join(cells[at : at + 1]) for name, at in places.items()}
                 if any(values.values()) and cells != sheet.header:
@@ -105,7 +115,7 @@ class _Ratings:
         self._seen[code] = place
         row = dict(self._items[code])
         self._files[row["rater"]] = path
-        for aspect in ASPECTS:
+        for aspect in self._answers:
             match = _RANK.fullmatch(values[aspect])
             if match and 1 <= int(match[1]) <= self._count:
                 row[aspect] = int(match[1])
@@ -115,17 +125,13 @@ class _Ratings:
         self.rows.append(row)
 
 
-def _known(header: list[str]) -> int:
-    return len(set(map(sheets.plain_name, header)).intersection(_COLUMNS))
-
-
 def _read_key(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise UserError(f"No {path}. Give the --folder that `ranking export` wrote.")
     try:
         key = read_json(path)
-        if key["format_version"] > FORMAT_VERSION:
+        if key["format_version"] > RATINGS_VERSION:
             raise UserError(f"{path} is from a newer release. Upgrade posterior-gan.")
-        return {"items": dict(key["items"]), "responses": dict(key["responses"])}
+        return {"baseline": None} | key | {name: dict(key[name]) for name in ("items", "responses")}
     except (ValueError, KeyError, TypeError) as error:
         raise UserError(f"{path} is damaged. Export again, with the same options.") from error
