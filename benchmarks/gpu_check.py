@@ -71,7 +71,7 @@ def random_triples(dialogues: int, seed: int, scale: int = 1) -> list[Triple]:
     random, triples = np.random.default_rng(seed), []
     for number in range(dialogues):
         lengths = scale * np.minimum(random.negative_binomial(3, 0.2, 8) + 2, 40)
-        turns = [" ".join(map(_word, random.zipf(1.2, size) % 18_000)) for size in lengths]
+        turns = [" ".join(map(_word, random.zipf(1.2, (size,)) % 18_000)) for size in lengths]
         for place in range(1, len(turns) - 1):
             before, said, after = turns[:place], turns[place], turns[place + 1 :]
             words = (last_tokens(before, 79), said, first_tokens(after, 79))

@@ -88,7 +88,7 @@ class PlainSeq2Seq(Seq2Seq):
 class PlainTrainer(AdversarialTrainer):
     generator: PlainSeq2Seq
 
-    def sample(self, batch: Batch, samples: int, given: int) -> Sample:
+    def sample(self, batch: Batch, samples: int, given: int, limit: int = 0) -> Sample:
         assert self.reward
         generator, temperature = self.generator, self.reward.settings.temperature
         memory = generator.encode(batch.query.repeat_interleave(samples, 0))

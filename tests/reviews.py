@@ -33,7 +33,7 @@ def stand_in(monkeypatch, tmp_path):
     asked = []
 
     class StandIn(ByJudge):
-        def __init__(self, name, settings):
+        def __init__(self, name, settings, quick):
             self.signature, self.threshold, self.chunk = "stand-in", 0.0, 4
 
         def check(self, turns):

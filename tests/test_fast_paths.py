@@ -14,8 +14,10 @@ from torch.nn import functional
 from torch.testing import assert_close
 from toys import PARAMS, changed, network, random_rows
 
+from posterior_gan.common.errors import UserError
 from posterior_gan.networks import choice, decoding, generation, linear
-from posterior_gan.networks.causal import blocks, packing, scoring, steps
+from posterior_gan.networks.causal import blocks, checks, packing, scoring, steps, weights
+from posterior_gan.networks.hardware import Hardware
 from posterior_gan.networks.lstm import seq2seq
 from posterior_gan.networks.rows import nll
 from posterior_gan.text.encoded import Sequences
@@ -108,12 +110,14 @@ def test_only_as_many_layers_are_run_again_as_memory_asks(base, monkeypatch, kep
     assert [calls.count(0), calls.count(1)] == runs
 
 
+@pytest.mark.skipif(linear._KIND not in ("AVX2", "AVX512"), reason="needs an x86 CPU")
+@pytest.mark.parametrize("kind", ["AVX2", "AVX512"])
 @pytest.mark.parametrize("rows", [1, 3, 20, 40])
 @torch.no_grad()
-def test_a_decoders_layer_is_the_usual_one_at_every_call(rows):
+def test_a_decoders_layer_is_the_usual_one_at_every_call(monkeypatch, kind, rows):
+    monkeypatch.setattr(linear, "_KIND", kind)
     weight, bias, inputs = torch.randn(24, 16), torch.randn(24), torch.randn(1, rows, 16)
-    if not (layer := linear.stepwise(weight, bias, 40)):
-        pytest.skip("This CPU uses the usual one.")
+    layer = linear.stepwise(weight, bias, 40)
     for _ in range(linear._REPAID + 2):
         assert_close(layer(inputs), functional.linear(inputs, weight, bias), atol=1e-4, rtol=1e-4)
 
@@ -134,3 +138,23 @@ def test_the_lstms_attention_in_parts_has_the_same_values_and_gradients(monkeypa
         loss = nll(lstm, words, words).sum()
         found.append((loss, torch.autograd.grad(loss, list(lstm.parameters()))))
     assert_close(*found, atol=1e-4, rtol=1e-4)
+
+
+def test_a_gpu_is_given_its_weights_directly_and_no_code_is_fetched_for_it(base):
+    loader = transformers.AutoModelForCausalLM
+    loaded = loader.from_pretrained(base, output_loading_info=True)
+    with mock.patch.object(loader, "from_pretrained", return_value=loaded) as load:
+        weights.load_weights(base, torch.device("cuda", 1))
+    assert load.call_args.kwargs["device_map"] == torch.device("cuda", 1)
+    assert (
+        load.call_args.kwargs["use_kernels"] is load.call_args.kwargs["trust_remote_code"] is False
+    )
+
+
+def test_an_adapter_that_the_host_could_not_merge_is_refused_before_training(base, monkeypatch):
+    config, gpu = checks.read_config("tiny", base), Hardware(torch.device("cuda"), True)
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: mock.Mock(total_memory=1e9))
+    monkeypatch.setattr(checks.psutil, "virtual_memory", lambda: mock.Mock(total=1000))
+    checks.check_memory("tiny", config, gpu, "training")
+    with pytest.raises(UserError, match=r"merging its adapter .* the host has"):
+        checks.check_memory("tiny", config, gpu, "training an adapter")

@@ -90,8 +90,8 @@ def generation(task: str, workload: Workload) -> None:
         if samples:
             options |= {"do_sample": True, "num_return_sequences": samples, "top_k": 100}
             options |= {"temperature": timing.BEST_OF_TEMPERATURE, "top_p": timing.TOP_P}
-        order, said = sorted(range(len(prompts)), key=lambda at: len(prompts[at])), {}
-        size = rows // (samples or 1)
+        order = sorted(range(len(prompts)), key=lambda at: len(prompts[at]))
+        size, said = rows // (samples or 1), dict[int, torch.Tensor]()
         for start in range(0, len(order), size):
             part = order[start : start + size]
             given = tokeniser.pad({"input_ids": [prompts[at] for at in part]}, return_tensors="pt")

@@ -83,7 +83,7 @@ def states(model: Any, blocks: list[Block]) -> Tensor:
         (block,) = blocks
         tokens, positions = block.tokens, block.new_positions
         given = {"attention_mask": _masks(model, block), "use_cache": block.cache is not None}
-        given[_cache_argument(type(body))] = block.cache
+        given[_cache_argument(type(body).forward)] = block.cache
     # In float32 even from frozen bfloat16 weights, so that all roles round alike.
     inputs = model.get_input_embeddings()(tokens).float()
     found = body(inputs_embeds=inputs, position_ids=positions, **given)
@@ -107,9 +107,9 @@ def _masks(model: Any, block: Block) -> Any:
 
 
 @cache
-def _cache_argument(body: Any) -> str:
+def _cache_argument(forward: Any) -> str:
     """Older releases of transformers, such as a GPU host may have, call it otherwise."""
-    return "cache" if "cache" in inspect.signature(body.forward).parameters else "past_key_values"
+    return "cache" if "cache" in inspect.signature(forward).parameters else "past_key_values"
 
 
 def _attention(

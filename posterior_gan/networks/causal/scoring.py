@@ -65,7 +65,7 @@ def can_pack(model: Any, probe: Sequence[int]) -> bool:
     copies = 2 + getattr(model.config, "window_size", 0) // (len(probe) - 1)
     ids, rest = tensor(model, probe), len(probe) - 1
     alone = model(ids[None]).logits[0, 1:].float().log_softmax(1)
-    tokens, positions = [probe[0], *probe[1:] * copies], [0, *[*range(1, len(probe))] * copies]
+    tokens, positions = [probe[0], *[*probe[1:]] * copies], [0, *[*range(1, len(probe))] * copies]
     blocks, _ = blocks_of(model, Pack(tokens, positions, [len(tokens)], {}))
     try:
         last = states(model, blocks)[-rest:]

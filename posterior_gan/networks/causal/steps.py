@@ -67,7 +67,7 @@ class Steps:
 
     def _read(self, prompts: Sequence[list[int]]) -> tuple[dict[int, np.ndarray], list[Any]]:
         """Run the prompts: -> where each one's tokens are among all that the caches hold."""
-        paths, last, caches, start = {}, {}, [], 0
+        paths, last, caches, start = dict[int, np.ndarray](), dict[int, Tensor](), [], 0
         for each in packed(self._model, prompts):
             blocks, places = blocks_of(self._model, each, cached=True)
             with self._stepwise():
@@ -149,10 +149,12 @@ class _Layer(DynamicLayer):
         super().__init__()
         self.buffers, self._length, self.is_initialized = buffers, length, True
 
-    def update(self, keys: Tensor, values: Tensor, *_: Any, **__: Any) -> tuple[Tensor, Tensor]:
+    def update(
+        self, key_states: Tensor, value_states: Tensor, *args: Any, **kwargs: Any
+    ) -> tuple[Tensor, Tensor]:
         if self._length == self.buffers[0].shape[2]:
             self.buffers = [torch.cat([each, each[:, :, :_ROOM]], 2) for each in self.buffers]
-        for buffer, new in zip(self.buffers, (keys, values), strict=True):
+        for buffer, new in zip(self.buffers, (key_states, value_states), strict=True):
             buffer.narrow(2, self._length, 1).copy_(new)
         self._length += 1
         return self.buffers[0].narrow(2, 0, self._length), self.buffers[1].narrow(
