@@ -58,12 +58,12 @@ class Row:
     replies: list | None = None
 
     def measure(self) -> None:
-        say(f"{self.task}: {self.name}")
         done = subprocess.run(self.command, capture_output=True, text=True, check=False)
         if done.returncode:
             say(done.stderr)
         else:
             vars(self).update(json.loads(done.stdout.splitlines()[-1]))
+        say(f"{self.task}, {self.name}, {self.size}: {[round(each, 2) for each in self.speeds]}")
 
     def cells(self, ours: "Row") -> list[str]:
         label = [self.task, self.name, self.size]
