@@ -32,14 +32,16 @@ class Judged(NamedTuple):
 class Judge:
     """A model with no coefficients gives only `coherence`, which is then its `fit`."""
 
-    def __init__(self, name: str, hardware: Hardware) -> None:
+    def __init__(self, name: str, hardware: Hardware, int8: bool = False) -> None:
+        """With `int8`, a fitted judge computes in that where it is faster."""
         folder = fetch_model(name)
         self._coefficients = found = Coefficients.find(folder)
-        self._reader = Reader(name, folder, hardware, found.layer if found else None)
         self.fitted = found is not None
+        layer = found.layer if found else None
+        self._reader = Reader(name, folder, hardware, layer, int8 and self.fitted)
         self.threshold = found.threshold if found else 0.0
         model = name if local_model(name) else f"{name}@{folder.name[:8]}"
-        precision = "bfloat16" if self._reader.hardware.bfloat16 else "float32"
+        precision = self._reader.precision
         self.signature = f"{model},{precision},v{VERSION}" + (f".{found.digest()}" if found else "")
 
     def replies(

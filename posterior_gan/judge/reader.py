@@ -18,8 +18,9 @@ from posterior_gan.judge.transcript import Ids, Span, Transcriber
 from posterior_gan.networks.causal.blocks import Block, blocks_of, states, tensor
 from posterior_gan.networks.causal.packing import Pack
 from posterior_gan.networks.causal.scoring import can_pack, output_layer, packed
-from posterior_gan.networks.causal.weights import frozen
+from posterior_gan.networks.causal.weights import faster_layers, frozen
 from posterior_gan.networks.hardware import Hardware
+from posterior_gan.networks.linear import in_int8, replacing
 from posterior_gan.networks.output import token_log_probs
 
 _COARSE = 64  # From here on, bfloat16 rounds a logit to half a nat. GPT-2's are about -100.
@@ -38,8 +39,10 @@ class _Enough(Exception):
 
 
 class Reader:
-    def __init__(self, name: str, folder: Path, hardware: Hardware, layer: int | None) -> None:
-        """`layer`, counted from 1, is the one whose states are kept."""
+    def __init__(
+        self, name: str, folder: Path, hardware: Hardware, layer: int | None, int8: bool = False
+    ) -> None:
+        """`layer`, counted from 1, is the one whose states are kept. `int8` is only an offer."""
         logging.disable_progress_bar()
         self.hardware, self._layer = hardware, layer
         try:
@@ -60,6 +63,10 @@ class Reader:
                     f"{name} cannot be the judge. That takes a causal language model whose every "
                     "layer is attention under a given mask, such as SmolLM2, Llama or GPT-2."
                 )
+        rounds = int8 and not hardware.bfloat16
+        self._forwards = faster_layers(self._model, in_int8) if rounds else {}
+        usual = "bfloat16" if self.hardware.bfloat16 else "float32"
+        self.precision = "int8" if self._forwards else usual
 
     def read(
         self, passages: Sequence[Passage], quick: bool = False
@@ -114,7 +121,7 @@ class Reader:
             if quick:
                 raise _Enough
 
-        with self._autocast(), ExitStack() as hooks, suppress(_Enough):
+        with self._autocast(), replacing(self._forwards), ExitStack() as hooks, suppress(_Enough):
             if self._layer:
                 layer = self._model.base_model.layers[self._layer - 1]
                 hooks.enter_context(layer.register_forward_hook(keep))

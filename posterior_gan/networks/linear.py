@@ -1,7 +1,8 @@
-"""Linear layers without gradients, by oneDNN where it is faster. The values are torch's usual."""
+"""Faster linear layers without gradients. But for `in_int8`, the values are torch's usual."""
 
-from collections.abc import Callable
-from functools import cache, partial
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache, lru_cache, partial
 from itertools import count
 
 import torch
@@ -14,6 +15,7 @@ _KIND = torch.backends.cpu.get_cpu_capability() if torch.backends.mkldnn.is_avai
 # With AVX2: the rows up to which each product is the fastest, and the calls that repay a layout.
 _WEIGHTS_FIRST, _FEW_ROWS, _REPAID = 4, 32, 32
 _OUTPUT_LAYER = 2**23  # Weights. Past this, a layout pays for any number of rows.
+_MIXED = 64  # Inputs that are mixed before they are rounded.
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -52,6 +54,66 @@ def stepwise(weight: Tensor, bias: Tensor | None, rows: int) -> Linear | None:
         return functional.linear(inputs, weight, bias)
 
     return layer
+
+
+def in_int8(weight: Tensor, bias: Tensor | None) -> Linear | None:
+    """The layer to about 2%, in half the time. Only with AVX2, which has no bfloat16.
+
+    A few inputs of a language model are huge, and the rest would round to nothing. So inputs and
+    weights are first rotated alike, which spreads those and keeps the product. Each token has a
+    scale of its own, and so depends on no other.
+    """
+    if _KIND != "AVX2" or not weight.is_cpu or weight.shape[1] % _MIXED:
+        return None
+
+    @cache
+    def ready() -> tuple[Tensor, Tensor, Tensor]:
+        rounded, scales = _rotated(weight, 63)  # With more, AVX2's sums of two would overflow.
+        packed = torch.ops.onednn.qlinear_prepack(rounded.round_().to(torch.int8), None)
+        return packed, scales[:, 0], torch.zeros(len(weight), dtype=torch.long)
+
+    def layer(inputs: Tensor) -> Tensor:
+        rounded, scales = _as_bytes(inputs)
+        found = torch.ops.onednn.qlinear_pointwise(
+            rounded, 1.0, 128, *ready(), None, 1.0, 0, torch.float32, "none", [], ""
+        ).mul_(scales)
+        return found if bias is None else found.add_(bias)
+
+    return layer
+
+
+@contextmanager
+def replacing(forwards: Mapping[torch.nn.Module, Linear]) -> Iterator[None]:
+    """Within this, each of those layers is computed by its function."""
+    for layer, forward in forwards.items():
+        vars(layer)["forward"] = forward
+    try:
+        yield
+    finally:
+        for layer in forwards:
+            del vars(layer)["forward"]
+
+
+@lru_cache(maxsize=1)  # Several layers in a row read the same tensor.
+def _as_bytes(inputs: Tensor) -> tuple[Tensor, Tensor]:
+    scaled, scales = _rotated(inputs, 127)
+    return scaled.add_(128.5).to(torch.uint8), scales
+
+
+def _rotated(values: Tensor, largest: int) -> tuple[Tensor, Tensor]:
+    """Each row rotated and scaled to at most `largest`, and what it was divided by."""
+    mixed = (values.reshape(-1, _MIXED).float() @ _hadamard()).view(values.shape)
+    peaks = torch.maximum(mixed.amax(-1, keepdim=True), -mixed.amin(-1, keepdim=True))
+    scales = peaks.clamp_min(1e-20) / largest
+    return mixed.mul_(1 / scales), scales
+
+
+@cache
+def _hadamard() -> Tensor:
+    matrix = torch.ones(1, 1)
+    while len(matrix) < _MIXED:
+        matrix = torch.kron(torch.tensor([[1.0, 1.0], [1.0, -1.0]]), matrix)
+    return matrix / _MIXED**0.5
 
 
 def _onednn(weight: Tensor, bias: Tensor | None, rows: int) -> Linear:

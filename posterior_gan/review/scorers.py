@@ -51,7 +51,8 @@ class ByJudge:
 
     def __init__(self, name: str, settings: Settings, quick: bool) -> None:
         hardware = choose_hardware(settings.device, settings.precision)
-        self._name, self._language, self._judge = name, settings.language, Judge(name, hardware)
+        self._name, self._language = name, settings.language
+        self._judge = Judge(name, hardware, int8=quick and settings.precision == "auto")
         self.signature = value_digest([self._judge.signature, quick])
         self._quick = quick
         self.threshold = self._judge.threshold

@@ -2,8 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,8 @@ from transformers import DynamicCache, DynamicLayer
 
 from posterior_gan.networks.causal.blocks import Block, blocks_of, states, takes_several, tensor
 from posterior_gan.networks.causal.scoring import packed
-from posterior_gan.networks.causal.weights import FrozenLinear
-from posterior_gan.networks.linear import stepwise
+from posterior_gan.networks.causal.weights import faster_layers
+from posterior_gan.networks.linear import replacing, stepwise
 
 _ROOM = 32  # Tokens that a cache can take before it is copied.
 _ALIKE = 1.6  # The rows of a group differ in length by at most this factor.
@@ -28,12 +28,7 @@ class Steps:
     @torch.no_grad()
     def __init__(self, model: Any, prompts: Sequence[list[int]]) -> None:
         self._model = model
-        self._forwards = {
-            layer: forward
-            for layer in model.base_model.modules()
-            if type(layer) in (torch.nn.Linear, FrozenLinear)
-            and (forward := stepwise(layer.weight, layer.bias, len(prompts)))
-        }
+        self._forwards = faster_layers(model, partial(stepwise, rows=len(prompts)))
         paths, caches = self._read(prompts)
         by_length = defaultdict(list)
         for row, ids in enumerate(prompts):
@@ -54,7 +49,7 @@ class Steps:
         """Read one more token of each row: [rows]."""
         parts = tokens[self._order].split([len(group.rows) for group in self._groups])
         blocks = [group.next(part) for group, part in zip(self._groups, parts, strict=True)]
-        with self._stepwise():
+        with replacing(self._forwards):
             self.states = states(self._model, blocks)[self._back]
 
     def keep(self, rows: Tensor) -> None:
@@ -70,7 +65,7 @@ class Steps:
         paths, last, caches, start = dict[int, np.ndarray](), dict[int, Tensor](), [], 0
         for each in packed(self._model, prompts):
             blocks, places = blocks_of(self._model, each, cached=True)
-            with self._stepwise():
+            with replacing(self._forwards):
                 found = states(self._model, blocks)
             ends = tensor(self._model, places[[path[-1] for path in each.paths.values()]])
             last |= dict(zip(each.paths, found[ends], strict=True))
@@ -83,16 +78,6 @@ class Steps:
     def _arrange(self) -> None:
         order = [row for group in self._groups for row in group.rows]
         self._order, self._back = tensor(self._model, np.array([order, np.argsort(order)]))
-
-    @contextmanager
-    def _stepwise(self) -> Iterator[None]:
-        for layer, forward in self._forwards.items():
-            vars(layer)["forward"] = forward
-        try:
-            yield
-        finally:
-            for layer in self._forwards:
-                del vars(layer)["forward"]
 
 
 class _Group:

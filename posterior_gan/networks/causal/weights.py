@@ -3,6 +3,7 @@
 import copy
 import re
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
@@ -14,7 +15,7 @@ from transformers import AutoModelForCausalLM
 from posterior_gan.common.errors import UserError
 from posterior_gan.networks.causal.blocks import allow_blocks
 from posterior_gan.networks.hardware import CPU, Hardware
-from posterior_gan.networks.linear import linear
+from posterior_gan.networks.linear import Linear, linear
 
 _FROZEN: WeakValueDictionary[object, Any] = WeakValueDictionary()
 # The parts of a model that read images or sound. They would get no gradient.
@@ -24,6 +25,16 @@ _NOT_FOR_TEXT = r".*(vision|visual|audio|multi_modal).*"
 class FrozenLinear(torch.nn.Linear):
     def forward(self, input: torch.Tensor) -> torch.Tensor:
         return linear(input, self.weight, self.bias)
+
+
+def faster_layers(model: Any, make: Callable[..., Linear | None]) -> dict[torch.nn.Module, Linear]:
+    """What `make` gives for the weight and bias of each linear layer but the output's."""
+    return {
+        layer: forward
+        for layer in model.base_model.modules()
+        if type(layer) in (torch.nn.Linear, FrozenLinear)
+        and (forward := make(layer.weight, layer.bias))
+    }
 
 
 def load_weights(folder: Path, device: torch.device = CPU.device) -> Any:
