@@ -439,7 +439,7 @@ lm:
     lora: null # a rank, or null to train every weight
   pretrain:
     epochs: 1
-    max_steps: 300
+    max_steps: 900
     batch: 6
     batch_tokens: 1200 # a batch of long conversations has fewer
     cut_share: 1.0
@@ -448,7 +448,7 @@ lm:
     weight_decay: 0.0
     discriminator_share: auto
     clip: 1.0
-    log_every: 50
+    log_every: 300
     valid_triples: 200
   adversarial:
     updates: 60

@@ -37,10 +37,12 @@ _LONGER = _run(*UNREWARDED, PLUS) | {"lm.pretrain.max_steps": 900, "lm.pretrain.
 LM = "lm-1"  # Its replies to prompts.txt are kept, and the instruction model's row joins it.
 INSTRUCT_ROW, INSTRUCT_MODEL = "smollm2_instruct", "HuggingFaceTB/SmolLM2-135M-Instruct"
 MAX_RESPONSE = 40
-# The limits that the preset had when these were run. It now follows the corpus.
+# What the preset had when these were run. It now follows the corpus, and trains for longer.
 _LM = _on_test("lm") | {
     "lm.triples.max_response": MAX_RESPONSE,
     "lm.triples.max_query": 64,
+    "lm.pretrain.max_steps": 300,
+    "lm.pretrain.log_every": 50,
     "lm.pretrain.batch_tokens": "null",
     "lm.pretrain.discriminator_share": 0,
     "lm.adversarial.batch_tokens": "null",

@@ -29,7 +29,7 @@ _SHAPE = {
 }
 
 
-def tiny_judges(folder, text):
+def tiny_judges(folder, text, **shape):
     """The folders of a sentence encoder and a language model, whose vocabulary fits `text`."""
     tokens = Tokenizer(models.BPE())
     tokens.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
@@ -41,16 +41,16 @@ def tiny_judges(folder, text):
     size = len(tokeniser)
     for name, model in (
         ("encoder", BertModel(BertConfig(vocab_size=size, **_SHAPE))),
-        ("causal", LlamaForCausalLM(LlamaConfig(vocab_size=size, **_SHAPE))),
+        ("causal", LlamaForCausalLM(LlamaConfig(vocab_size=size, **_SHAPE | shape))),
     ):
         model.save_pretrained(folder / name)
         tokeniser.save_pretrained(folder / name)
     return str(folder / "encoder"), str(folder / "causal")
 
 
-def tiny_fitted_judges(folder, text):
+def tiny_fitted_judges(folder, text, **shape):
     """The same, with random coefficients in the language model's folder, so that it is `fitted`."""
-    encoder, causal = tiny_judges(folder, text)
+    encoder, causal = tiny_judges(folder, text, **shape)
     reader = Reader(causal, Path(causal), CPU, 1)
     turns = read_turns(reader, [Conversation.of(["Tea?", "Yes.", "Here."])], [[1]])
     draw = np.random.default_rng(0)

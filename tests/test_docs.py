@@ -76,3 +76,23 @@ def test_the_example_trains_with_the_real_grpo_trainer(tmp_path, monkeypatch):
     logged = names["trainer"].state.log_history[0]
     assert logged["rewards/future_reward/mean"] < 0 < logged["rewards/future_reward/std"]
     assert logged["grad_norm"] > 0
+
+
+@pytest.mark.slow
+def test_the_judge_is_a_reward_for_the_real_grpo_trainer(tmp_path):
+    from datasets import Dataset
+    from judges import tiny_fitted_judges
+    from tiny_lm import save_tiny_lm
+    from trl import GRPOConfig, GRPOTrainer
+
+    from posterior_gan.trl import quality_reward
+
+    model = save_tiny_lm(tmp_path / "tiny", "adds a system message")
+    reward = quality_reward(tiny_fitted_judges(tmp_path, " is the tea hot")[1], "cpu")
+    data = Dataset.from_list([{"prompt": [{"role": "user", "content": "Tea?"}]}] * 2)
+    small = {"num_generations": 4, "max_completion_length": 8, "max_steps": 1, "logging_steps": 1}
+    settings = GRPOConfig(str(tmp_path / "grpo"), use_cpu=True, bf16=False, **small)
+    trainer = GRPOTrainer(str(model), reward, settings, train_dataset=data)
+    trainer.train()
+    logged = trainer.state.log_history[0]
+    assert logged["rewards/quality_reward/std"] > 0 and logged["grad_norm"] > 0

@@ -122,6 +122,23 @@ def test_a_decoders_layer_is_the_usual_one_at_every_call(monkeypatch, kind, rows
         assert_close(layer(inputs), functional.linear(inputs, weight, bias), atol=1e-4, rtol=1e-4)
 
 
+@pytest.mark.skipif(linear._KIND not in ("AVX2", "AVX512"), reason="needs an x86 CPU")
+@torch.no_grad()
+def test_int8_is_close_despite_huge_inputs_and_a_token_depends_on_no_other(monkeypatch):
+    monkeypatch.setattr(linear, "_KIND", "AVX2")
+    weight, bias, inputs = torch.randn(96, 128), torch.randn(96), torch.randn(1, 9, 128)
+    inputs[:, :, 5] *= 300
+    inputs[0, 0] *= 1000
+    inputs[0, 1] = 0
+    weight[:, 5] /= 30
+    weight[7] = 1
+    layer, plain = linear.in_int8(weight, bias), functional.linear(inputs, weight, bias)
+    errors = (layer(inputs) - plain).norm(dim=2) / plain.norm(dim=2)
+    assert 0 < errors.max() < 0.08
+    assert_close(layer(inputs[:, 3:5]), layer(inputs)[:, 3:5], atol=0.1, rtol=0)
+    assert linear.in_int8(weight[:, :100], bias) is None
+
+
 @given(st.floats(0.05, 0.99), st.integers(1, 60), st.integers(0, 99))
 def test_the_nucleus_is_that_of_a_whole_sort(top_p, few, seed):
     logits = torch.randn(4, 50, generator=torch.Generator().manual_seed(seed), dtype=torch.double)

@@ -23,6 +23,7 @@ from posterior_gan.judge.model import DEFAULT_MODEL, Judge
 from posterior_gan.judge.reader import Reader
 from posterior_gan.judge.transcript import Span, typed
 from posterior_gan.judge.turns import read_turns
+from posterior_gan.networks import linear
 from posterior_gan.networks.causal import packing, scoring
 from posterior_gan.networks.hardware import CPU
 from posterior_gan.text.conversation import ASSISTANT, USER, Conversation, Message, Prompt
@@ -208,6 +209,18 @@ def test_large_logits_are_not_scored_in_bfloat16(tmp_path):
     exact, asked = (Judge(str(folder), each) for each in (CPU, coarse))
     assert asked.signature == exact.signature
     assert judged(asked, TURNS).coherence == close(judged(exact, TURNS).coherence)
+
+
+@pytest.mark.skipif(linear._KIND not in ("AVX2", "AVX512"), reason="needs an x86 CPU")
+def test_int8_moves_scores_a_little_and_no_other_judge_of_that_model(tmp_path, monkeypatch):
+    monkeypatch.setattr(linear, "_KIND", "AVX2")
+    wide = {"hidden_size": 64, "intermediate_size": 128, "initializer_range": 0.05}
+    _, folder = tiny_fitted_judges(tmp_path, TEXT, **wide)
+    exact, rounded = Judge(folder, CPU), Judge(folder, CPU, int8=True)
+    before, found, after = (judged(each, TURNS).fit[1:] for each in (exact, rounded, exact))
+    assert 0 < np.abs(found - before).max() < 0.2
+    assert before.tolist() == after.tolist()
+    assert ("int8" in rounded.signature.split(",")) > ("int8" in exact.signature.split(","))
 
 
 def test_a_model_of_another_kind_is_refused(folders, tmp_path):

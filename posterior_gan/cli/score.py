@@ -54,7 +54,7 @@ def score(
     ] = False,
     thorough: Annotated[
         bool,
-        typer.Option("--thorough", "--judge", help="Add `coherence`, in three times the time."),
+        typer.Option("--thorough", "--judge", help="Add `coherence`, in four times the time."),
     ] = False,
     judge_model: Annotated[
         str, typer.Option(help="Another judge: a folder, or a name on Hugging Face.")

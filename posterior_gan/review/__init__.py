@@ -37,7 +37,7 @@ class Reviewer:
     """Scores with the discriminators in `models`, or else with a pretrained `judge`.
 
     `judge=True` is the `coherence.model` of params.yaml, and a string names another. A `quick`
-    judge takes a third of the time, and gives no `coherence`.
+    judge takes a quarter of the time, and gives no `coherence`.
     """
 
     def __init__(
