@@ -117,16 +117,17 @@ def time_decoding(decode: Callable[[list[str]], None], count: bool = False) -> N
 
 
 def count_operations(work: Callable[[], object]) -> int:
-    """Those of the float matrix products in layers. oneDNN's are unknown to torch's counter."""
+    """Those of the matrix products in layers. oneDNN's are unknown to torch's counter."""
 
-    def product(_: Any, weight: Any, *rest: Any, out_shape: Any, **__: Any) -> int:
-        return 2 * out_shape.numel() * weight[1]
+    def product(inputs: Any, *_: Any, out_shape: Any, **__: Any) -> int:
+        return 2 * out_shape.numel() * inputs[-1]
 
     def lstm(inputs: Any, first: Any, second: Any, *_: Any, **__: Any) -> int:
         return 2 * inputs[0] * inputs[1] * (first.numel() + second.numel())
 
     more = {
         torch.ops.mkldnn._linear_pointwise: product,
+        torch.ops.onednn.qlinear_pointwise: product,
         torch.ops.aten.mkldnn_rnn_layer: lstm,
         torch.ops.aten.mkldnn_rnn_layer_backward: lambda *given, **_: 2 * lstm(*given),
     }
