@@ -130,11 +130,10 @@ def test_int8_is_close_despite_huge_inputs_and_a_token_depends_on_no_other(monke
     inputs[:, :, 5] *= 300
     inputs[0, 0] *= 1000
     inputs[0, 1] = 0
-    weight[:, 5] /= 30
     weight[7] = 1
     layer, plain = linear.in_int8(weight, bias), functional.linear(inputs, weight, bias)
     errors = (layer(inputs) - plain).norm(dim=2) / plain.norm(dim=2)
-    assert 0 < errors.max() < 0.08
+    assert 0 < errors.max() < 0.04
     assert_close(layer(inputs[:, 3:5]), layer(inputs)[:, 3:5], atol=0.1, rtol=0)
     assert linear.in_int8(weight[:, :100], bias) is None
 
