@@ -109,6 +109,7 @@ systems:
     curriculum: false
     learns: false
     surprise_cap: 12.0
+    critic_weight: 0.0
     forward_weight: 0.5
     backward_weight: 1.0
     evidence_clip: 3.0
@@ -479,6 +480,8 @@ lm:
       learning_rate_scale: 2.0
       teacher_weight: 0.3
       temperature: 0.75
+      critic_weight: 2.0
+      forward_weight: 0.0
       echo_credit: 1.0
       repeat_penalty: 0.5
       copy_penalty: 3.0

@@ -43,8 +43,15 @@ def load_system(params: Params, name: str) -> System:
 def check_systems(params: Params) -> None:
     """Name a fault in any system's block, before time is spent on training."""
     for name in params.systems:
-        untrained = load_system(params, name).reward == "untrained"
-        if untrained and name in params.run and isinstance(params.chosen.model, Lstm):
+        system = load_system(params, name)
+        if name not in params.run or not isinstance(params.chosen.model, Lstm):
+            continue
+        if getattr(system, "critic_weight", 0):
+            raise UserError(
+                f"{PARAMS}: systems.{name}.critic_weight: the critic reads a pretrained model, and "
+                f"preset {params.preset} has an LSTM. Set it under lm.systems, or to 0."
+            )
+        if system.reward == "untrained":
             raise UserError(
                 f"{PARAMS}: run: {name} is a pretrained model before any training, and preset "
                 f"{params.preset} has an LSTM. Use `preset: lm`, or take {name} out of `run`."

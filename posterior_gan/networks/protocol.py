@@ -130,6 +130,12 @@ class Network(Placed, ABC):
         the distribution that decoding samples from, which never gives a marker other than END.
         """
 
+    def log_probs_and_states(
+        self, memory: Any, target: Tensor, temperature: float
+    ) -> tuple[Tensor, Tensor]:
+        """`log_probs`, and from the same pass each token's state: [rows, tokens, width]."""
+        raise NotImplementedError("Only a pretrained model's states are read.")
+
     @abstractmethod
     def start_decoding(self, memory: Any, rows: int, prefix: Tensor | None = None) -> Decoder:
         """Begin `rows` targets, as many for each source, after `prefix` [rows, tokens] if given."""

@@ -1,7 +1,7 @@
 """This project's reward: Posterior-GAN's discriminators, compared within one query.
 
     evidence  = log p(word | future) - log p(word | another dialogue's future), clipped
-    score     = z(R1) and z(sum of evidence), weighted, less penalties for repeating and copying
+    score     = z(critic), z(R1) and z(sum of evidence), weighted, less penalties
     advantage = z(score) + the word's own evidence - penalties if it loops or quotes - a KL penalty
 
 z standardises among the samples of a query. The discriminators never see the query.
@@ -13,6 +13,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
+from posterior_gan.adversarial.critic import Critic
 from posterior_gan.adversarial.maths import (
     centre_within,
     copied_runs,
@@ -41,6 +42,7 @@ _MOST_KL = 5.0  # In nats, so that one rare word does not decide an update.
 class Settings(Rewarded):
     samples: Annotated[int, Field(ge=2)]  # Scores are compared among a query's samples.
     surprise_cap: Positive
+    critic_weight: Weight = 0.0
     forward_weight: Weight
     backward_weight: Weight
     evidence_clip: Positive
@@ -86,6 +88,9 @@ class PlusReward(Reward):
         self.forward = context.pretrained("forward", settings.learns)
         self.backward = context.pretrained("backward", settings.learns)
         self.reference_model = context.pretrained("generator", False)
+        self.critic = None
+        if settings.critic_weight:
+            self.critic = Critic(self.reference_model, context.codec, settings.temperature)
         if settings.learns:
             self.learners["forward"] = Learner(self.forward, context.clip)
             self.learners["backward"] = Learner(self.backward, context.clip)
@@ -93,21 +98,22 @@ class PlusReward(Reward):
     def advantages(self, sample: Sample) -> tuple[Tensor, Measures]:
         settings, words, group = self.settings, sample.words, sample.per_query
         # A part of weight 0 costs no pass of its network.
-        evidence = kl = torch.zeros_like(sample.log_probs)
+        evidence = torch.zeros_like(sample.log_probs)
         r1 = evidence[:, 0]
         if settings.forward_weight:
             r1 = forward_reward(self.forward, words, sample.batch.future, settings.surprise_cap)
         if settings.backward_weight or settings.word_weight:
             evidence = self._evidence(words, sample.batch, settings.evidence_clip)
-        if settings.drift_penalty:
-            kl = self._kl(sample)
+        rating, then = self._reference(sample)
+        kl = (sample.log_probs.detach() - then).clamp(-_MOST_KL, _MOST_KL)
         run, most = repeat_lengths(words, group)
         loops = repeated_runs(words, most) >= run
         copied = copied_runs(words, sample.batch.query, most + 1)
         copied_share = row_means((copied >= run).float()[:, 1:], words[:, 1:] >= len(MARKERS))
         repeats = loops.any(1).float()
         of_response = (
-            settings.forward_weight * standardise_within(r1, group)
+            settings.critic_weight * standardise_within(rating, group)
+            + settings.forward_weight * standardise_within(r1, group)
             + settings.backward_weight * standardise_within(evidence.sum(1), group)
             - settings.repeat_penalty * repeats
             - settings.copy_penalty * copied_share
@@ -125,6 +131,8 @@ class PlusReward(Reward):
             "repetition": batch_mean(repeats),
             "drift": batch_mean(kl, sample.chosen),
         }
+        if self.critic:
+            measures["reward_critic"] = batch_mean(rating)
         return standardise_within(of_response, group)[:, None] + of_word, measures
 
     @torch.no_grad()
@@ -139,11 +147,15 @@ class PlusReward(Reward):
         evidence = clipped_evidence(future_evidence(self.backward, words, batch), words, clip)
         return discount_echoes(evidence, words, batch.query, self.settings.echo_credit)
 
-    def _kl(self, sample: Sample) -> Tensor:
-        """How much likelier each word has become since pretraining, in nats: -> [rows, words]."""
-        memory = self.reference_model.encode(sample.batch.prompt)
-        then = self.reference_model.log_probs(memory, sample.words, sample.temperature)
-        return (sample.log_probs.detach() - then).clamp(-_MOST_KL, _MOST_KL)
+    def _reference(self, sample: Sample) -> tuple[Tensor, Tensor]:
+        """The critic's ratings, [rows], and the log-probabilities of before the game, in one pass."""
+        if self.critic:
+            return self.critic.read(sample.batch, sample.words)
+        then = sample.log_probs.detach()
+        if self.settings.drift_penalty:
+            memory = self.reference_model.encode(sample.batch.prompt)
+            then = self.reference_model.log_probs(memory, sample.words, sample.temperature)
+        return torch.zeros_like(then[:, 0]), then
 
     def learn(self, sample: Sample, learning_rate: float) -> Measures:
         return {f"{role}_loss": self._learn(role, sample, learning_rate) for role in self.learners}

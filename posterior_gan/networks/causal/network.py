@@ -19,6 +19,8 @@ from posterior_gan.networks.rows import listed
 from posterior_gan.text.conversation import ASSISTANT, USER
 from posterior_gan.text.vocabulary import END, PAD, START, TURN
 
+Rows = list[list[int]]
+
 
 class Prompts(NamedTuple):
     """Sources in the chat template. They are run only together with what follows them."""
@@ -57,17 +59,37 @@ class CausalLm(Network):
         temperature: float | None = None,
         dropout: bool = False,
     ) -> Tensor:
+        unsaid = 0.0 if temperature is None else self.never_said
+        with self.autocast():
+            values = scoring.log_probs(
+                self.model, *self._sequences(memory, target), temperature or 1.0, unsaid
+            )
+        return self._padded(values, target)
+
+    def log_probs_and_states(
+        self, memory: Prompts, target: Tensor, temperature: float
+    ) -> tuple[Tensor, Tensor]:
+        with self.autocast():
+            values, states = scoring.log_probs_and_states(
+                self.model, *self._sequences(memory, target), temperature, self.never_said
+            )
+        return self._padded(values, target), self._padded(states, target)
+
+    def _sequences(self, memory: Prompts, target: Tensor) -> tuple[Rows, Rows]:
+        """Each row after its prompt, and its places that are scored."""
         rows = listed(target)
         each, sequences, scored = len(rows) // len(memory.tokens), [], []
         for number, (ids, learnt) in enumerate(map(self.target, rows)):
             prompt = memory.tokens[number // each]
             sequences.append(prompt + ids)
             scored.append([len(prompt) + at for at in learnt])
-        unsaid = 0.0 if temperature is None else self.never_said
-        with self.autocast():
-            values = scoring.log_probs(self.model, sequences, scored, temperature or 1.0, unsaid)
-        places = tensor(self.model, np.flatnonzero(np.array(rows) > PAD))
-        return values.new_zeros(target.numel()).index_copy(0, places, values).view_as(target)
+        return sequences, scored
+
+    def _padded(self, values: Tensor, target: Tensor) -> Tensor:
+        """[scored tokens, ...] -> [rows, tokens, ...], with zeros elsewhere."""
+        places = tensor(self.model, np.flatnonzero(np.array(listed(target)) > PAD))
+        whole = values.new_zeros(target.numel(), *values.shape[1:]).index_copy(0, places, values)
+        return whole.unflatten(0, target.shape)
 
     def start_decoding(
         self, memory: Prompts, rows: int, prefix: Tensor | None = None

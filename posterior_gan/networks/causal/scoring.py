@@ -18,6 +18,7 @@ from posterior_gan.networks.output import token_log_probs
 _CPU_TOKENS, _GPU_TOKENS = 1536, 16384  # Run at once.
 _CPU_KEPT = 2**31  # Bytes of activations that one call may keep for the backward pass.
 _ACTIVATIONS = 80  # Their bytes for each token, layer and unit of width, in float32.
+_DEPTH = 2 / 3  # Of the layers. States there say most of whether a reply fits.
 
 
 def log_probs(
@@ -28,17 +29,51 @@ def log_probs(
     extra_bias: Tensor | float = 0.0,
 ) -> Tensor:
     """log p of each sequence's `scored` places, one sequence after another: -> [places]."""
-    packs = packed(model, [ids[:-1] for ids in sequences])  # The last token predicts nothing.
-    found, predictors, start = [], {}, 0
+    last, places = _run(model, [ids[:-1] for ids in sequences])  # The last token predicts nothing.
+    return _predicted(model, last, places, sequences, scored, temperature, extra_bias)
+
+
+def log_probs_and_states(
+    model: Any,
+    sequences: Sequence[list[int]],
+    scored: Sequence[Sequence[int]],
+    temperature: float,
+    extra_bias: Tensor | float,
+) -> tuple[Tensor, Tensor]:
+    """`log_probs`, and each of those tokens' states part of the way up: -> [places, width]."""
+    layers, kept = _layers(model.get_decoder()), list[Tensor]()
+    layer = layers[int(_DEPTH * len(layers))]
+    with layer.register_forward_pre_hook(lambda _, given: kept.append(given[0].flatten(0, 1))):
+        last, places = _run(model, sequences)
+    order = np.concatenate([at[list(each)] for at, each in zip(places, scored, strict=True)])
+    inner = torch.cat(kept).index_select(0, tensor(model, order)).float()
+    values = _predicted(model, last, places, sequences, scored, temperature, extra_bias)
+    return values, torch.rms_norm(inner, inner.shape[1:])
+
+
+def _run(model: Any, sequences: Sequence[list[int]]) -> tuple[Tensor, list[np.ndarray]]:
+    """The last layer's states, [tokens, width], and where among them each sequence's are."""
+    packs, found, places, start = packed(model, sequences), [], {}, 0
     with _recomputing(model, sum(len(each.tokens) for each in packs)):
         for each in packs:
-            blocks, places = blocks_of(model, each)
-            for number, path in each.paths.items():
-                predictors[number] = start + places[[path[at - 1] for at in scored[number]]]
+            blocks, own = blocks_of(model, each)
+            places |= {number: start + own[path] for number, path in each.paths.items()}
             found.append(states(model, blocks))
             start += len(found[-1])
-    order = np.concatenate([predictors[number] for number in range(len(sequences))])
-    features = torch.cat(found).index_select(0, tensor(model, order)) / temperature
+    return torch.cat(found), [places[number] for number in range(len(sequences))]
+
+
+def _predicted(
+    model: Any,
+    last: Tensor,
+    places: list[np.ndarray],
+    sequences: Sequence[list[int]],
+    scored: Sequence[Sequence[int]],
+    temperature: float,
+    extra_bias: Tensor | float,
+) -> Tensor:
+    before = [own[[at - 1 for at in each]] for own, each in zip(places, scored, strict=True)]
+    features = last.index_select(0, tensor(model, np.concatenate(before))) / temperature
     wanted = [ids[at] for ids, each in zip(sequences, scored, strict=True) for at in each]
     weight, bias = output_layer(model)
     bias = (bias + extra_bias) / temperature
@@ -76,12 +111,14 @@ def can_pack(model: Any, probe: Sequence[int]) -> bool:
     return bool((found - alone[:-1].gather(1, ids[2:, None])[:, 0]).abs().max() < rounding)
 
 
+def _layers(model: Any) -> list[Any]:
+    return [each for each in model.modules() if isinstance(each, GradientCheckpointingLayer)]
+
+
 @contextmanager
 def _recomputing(model: Any, tokens: int) -> Iterator[None]:
     """Gradient checkpointing of as few layers as memory asks, without `train()` and its dropout."""
-    layers: list[Any] = []
-    if torch.is_grad_enabled():
-        layers = [each for each in model.modules() if isinstance(each, GradientCheckpointingLayer)]
+    layers = _layers(model) if torch.is_grad_enabled() else []
     room = _CPU_KEPT
     if model.device.type == "cuda":
         room = torch.cuda.get_device_properties(model.device).total_memory // 6
