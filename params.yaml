@@ -21,6 +21,8 @@ evaluate:
   baseline: seq2seq_control # the row that the others are tested against
   # The metrics of the verdict and of `dvc exp show`. The first that was measured decides.
   headline: [quality, coherence, judge_reference, dist_2, repetition, copying]
+  # For a system, yours or outside, the metrics that it was trained on. They never decide.
+  trained_on: {posterior_gan_plus: [repetition, copying]}
 
 coherence: # the judge of quality and coherence, under every preset that has embeddings.judge
   model: HuggingFaceTB/SmolLM2-360M

@@ -1,8 +1,7 @@
-"""The study behind docs/results.md: its experiments, their numbers and its tables."""
+"""The experiments behind docs/results.md and docs/paper.md, their numbers and their tables."""
 
 from pathlib import Path
 
 FOLDER = Path(__file__).parent
 RUNS = FOLDER / "runs"  # What each experiment measured. Git keeps it, and it quotes no corpus.
-REPLIES = "replies.json"
-BLIND = FOLDER / "blind"  # The tally of each blind reading.
+TALLIES = FOLDER / "tallies"  # What each blind reading found.

@@ -1,4 +1,4 @@
-"""Every experiment of the study, as what it changes in params.yaml."""
+"""Every experiment with an LSTM, as what it changes in params.yaml."""
 
 from posterior_gan.evaluation.names import CONTROL
 
@@ -26,32 +26,6 @@ def _on_test(preset: str) -> Changes:
 
 
 _BLOCKED = _run(CONTROL) | {"generate.no_repeat": 2}
-# At this temperature, the control's dist_2 on validation is that of posterior_gan_plus.
-_SAMPLED = _run(CONTROL) | {"generate.method": "sample", "generate.temperature": 0.55}
-_NO_FUTURE = _run(PLUS) | {
-    f"lm.systems.{PLUS}.{key}": 0
-    for key in ("forward_weight", "backward_weight", "word_weight", "teacher_clip")
-}
-_LONGER = _run(*UNREWARDED, PLUS) | {"lm.pretrain.max_steps": 900, "lm.pretrain.log_every": 150}
-
-LM = "lm-1"  # Its replies to prompts.txt are kept, and the instruction model's row joins it.
-INSTRUCT_ROW, INSTRUCT_MODEL = "smollm2_instruct", "HuggingFaceTB/SmolLM2-135M-Instruct"
-MAX_RESPONSE = 40
-# What the preset had when these were run. It now follows the corpus, and trains for longer.
-_LM = _on_test("lm") | {
-    "lm.triples.max_response": MAX_RESPONSE,
-    "lm.triples.max_query": 64,
-    "lm.pretrain.max_steps": 300,
-    "lm.pretrain.log_every": 50,
-    "lm.pretrain.batch_tokens": "null",
-    "lm.pretrain.discriminator_share": 0,
-    "lm.adversarial.batch_tokens": "null",
-}
-GAMES = {
-    LM: _LM,
-    "lm-2": _LM | _run(CONTROL, PLUS) | {"game_seed": 1},
-    "lm-3": _LM | _run(CONTROL, PLUS) | {"game_seed": 2},
-}
 
 _LAPTOP = _on_test("laptop")
 SEEDS = {
@@ -74,11 +48,6 @@ _SHORT_GAME = {
 }
 
 EXPERIMENTS = {
-    **GAMES,
-    "lm-blocked": _LM | _BLOCKED,
-    "lm-sampled": _LM | _SAMPLED,
-    "lm-no-future": _LM | _NO_FUTURE,
-    "lm-longer": _LM | _LONGER,
     **SEEDS,
     "lstm-blocked": _LAPTOP | _BLOCKED,
     # It reads data/opensubtitles/, which should hold the files that films.txt names.

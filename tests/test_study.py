@@ -8,19 +8,21 @@ import yaml
 from imports import ROOT
 from projects import make_project, set_params, shell
 
-from posterior_gan.common.errors import UserError
 from posterior_gan.params import load_params
 from posterior_gan.report.runs import Run
 from posterior_gan.report.settings import DIGESTS, of_params
-from study import RUNS, tables, write
-from study.experiments import EXPERIMENTS, GAMES, INSTRUCT_ROW, PLUS
+from posterior_gan.text.conversation import ASSISTANT, USER, Conversation, Message
+from study import RUNS, TALLIES, write
+from study.blind import logs, tables
+from study.experiments import EXPERIMENTS, PLUS
+from study.ratings import Label, Logged
 
 
 @pytest.mark.parametrize("page", write.PAGES, ids=lambda page: page.name)
 def test_the_manuals_tables_are_those_of_the_runs(page):
     text = page.read_text(encoding="utf-8")
     assert "<!-- study: " in text
-    assert write.filled(text) == text, "Run `python -m study.write`."
+    assert write.filled(text, write.PAGES[page]) == text, "Run `python -m study.write`."
 
 
 def test_every_experiment_has_its_run_and_no_other_is_kept():
@@ -43,7 +45,7 @@ def retuned(name, folder, edits=None):
     now = of_params(load_params(folder / "params.yaml"))
     then = Run.load(str(RUNS / name)).settings
     assert now["split"] == "test"
-    ignored = {*DIGESTS, "headline", "triples.sizes.vocabulary" if "model.name" in now else ""}
+    ignored = {*DIGESTS, "headline", "trained_on"}
     return [
         key
         for key in now | then
@@ -53,34 +55,27 @@ def retuned(name, folder, edits=None):
     ]
 
 
-def test_older_scores_are_labelled_and_never_mixed_with_new_ones(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "RUNS", shutil.copytree(RUNS, tmp_path / "runs"))
-
-    def judged_by(signature, names):
-        for file in (tables.RUNS / name / "run.json" for name in names):
-            run = json.loads(file.read_bytes())
-            run["signature"].pop("quality", None)
-            file.write_text(json.dumps(run | {"signature": run["signature"] | signature}))
-
-    judged_by({}, EXPERIMENTS)
-    assert "older coherence" in tables.headline() and "older repetition" in tables.targets()
-    judged_by({"quality": "new"}, ["lm-2"])
-    with pytest.raises(UserError, match="two judges"):
-        tables.headline()
-
-
-@pytest.mark.parametrize(("ours", "verdict"), [(0.29, "met"), (0.27, "**missed**")])
-def test_a_target_pits_the_mean_against_the_better_baseline(ours, verdict, tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "RUNS", tmp_path)
-    shutil.copytree(RUNS, tmp_path, dirs_exist_ok=True)
-    for game, luck in zip(GAMES, (-0.02, 0.02, 0), strict=True):
-        file = tmp_path / game / "summary.json"
-        summary = json.loads(file.read_bytes())
-        for row, value in (("seq2seq", 0.2), ("seq2seq_control", 0.1), (PLUS, ours + luck)):
-            summary.get(row, {})["dist_2"] = value
-        file.write_text(json.dumps(summary))
-    (line,) = (line for line in tables.targets().splitlines() if "dist_2" in line)
+@pytest.mark.parametrize(("wins", "verdict"), [(80, "met"), (79, "**missed**")])
+def test_a_target_is_met_only_by_the_unrounded_ratio(wins, verdict, tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "TALLIES", shutil.copytree(TALLIES, tmp_path / "tallies"))
+    tally = tables.tally("dailydialog")
+    tally["systems"][PLUS] |= {"wins": wins, "losses": 40}
+    (tables.TALLIES / "dailydialog.json").write_text(json.dumps(tally))
+    (line,) = (line for line in tables.targets().splitlines() if "Greedy: wins" in line)
     assert line.split()[-2] == verdict
+
+
+def test_each_choice_of_a_logs_turns_is_what_training_learns(cli, tmp_path):
+    def logged(number):
+        messages = [Message(f"Turn {at}, {number}", (USER, ASSISTANT)[at % 2]) for at in range(6)]
+        return Logged(Conversation(messages), {at: Label(0, failed=at == 3) for at in (1, 3, 5)})
+
+    log = [logged(number) for number in range(4)]
+    choices = logs.choose(log, {(number, 5) for number in range(4)} | {(0, 0)})
+    assert [len(each) for each in choices.values()] == [12, 4, 4, 8]
+    (file := tmp_path / "log.jsonl").write_text(logs.as_lines(log, choices[logs.PEOPLE]))
+    for each in json.loads(cli("inspect", str(file), "--json").out)["conversations"]:
+        assert [at for at, message in enumerate(each["messages"]) if message["learn"]] == [1, 5]
 
 
 @pytest.mark.slow
@@ -91,11 +86,8 @@ def test_running_an_experiment_keeps_its_numbers_and_leaves_the_workspace_alone(
     )
     experiments = folder / "study/experiments.py"
     small = experiments.read_text().replace('"dailydialog"', '"own"')
-    experiments.write_text(small + 'LM = "lstm-2"\n')
+    experiments.write_text(small)
     shell(folder, "git add -A && git commit -qm base && python -m study.run lstm-2")
     kept = folder / "study/runs/lstm-2"
     assert json.loads((kept / "run.json").read_bytes())["signature"]["split"] == "test"
-    assert len(json.loads((kept / "replies.json").read_bytes())["seq2seq"]) == 30
-    assert INSTRUCT_ROW in json.loads((kept / "summary.json").read_bytes())
-    assert not list(folder.glob("data/outside/*.jsonl"))
     assert shell(folder, "git status --porcelain") == "?? study/runs/\n"

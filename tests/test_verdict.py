@@ -124,3 +124,20 @@ def test_a_small_split_and_what_the_judge_cut_are_said():
     verdict = Verdict(made(dialogues=4, cut_by_judge={"good": 7, "bad": 0}))
     assert "99 item(s) of 4 conversation(s), too few" in next(verdict.warnings())
     assert list(verdict.notes())[-1] == "Items too long for the judge to read whole: `good` 7."
+
+
+def test_a_score_that_a_system_was_trained_on_does_not_decide_and_the_verdict_says_so():
+    verdict = Verdict(made(settings={"trained_on.good": ["coherence"]}))
+    assert verdict.metric.name == "repetition"
+    assert not [each for each in verdict.sentences() if "`good`" in each.text and each.outcome > 0]
+    assert "`good` was trained on `coherence`, so no verdict" in " ".join(verdict.notes())
+
+
+def test_a_system_that_is_not_in_the_run_takes_no_score_out_of_the_verdict():
+    assert Verdict(made(settings={"trained_on.absent": ["coherence"]})).metric.name == "coherence"
+
+
+def test_there_is_no_winner_by_the_only_score_if_the_leader_was_trained_on_it():
+    verdict = Verdict(made(settings={"headline": ["coherence"], "trained_on.good": ["coherence"]}))
+    assert verdict.trust() == (0, "No winner: `good` was trained on `coherence`.")
+    assert [each.text.split()[0] for each in verdict.sentences()] == ["`same`", "`bad`"]

@@ -87,10 +87,8 @@ class Reader:
     def _read_pack(self, pack: Pack, passages: list[Passage], quick: bool) -> Iterator[Reading]:
         blocks, places = blocks_of(self._model, pack)
         last, kept = self._states(blocks, quick)
-        lines, spans = (
-            [],
-            [],
-        )  # For each line, the places from the token before it to its tag's end.
+        lines: list[Ids] = []
+        spans = []  # For each line, the places from the token before it to its tag's end.
         for (context, members), path in zip(passages, pack.paths.values(), strict=True):
             start = len(context)
             for ids, tag in members:

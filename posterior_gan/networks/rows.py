@@ -17,7 +17,11 @@ _ROWS_AT_ONCE = 256
 
 
 def to_tensor(sequences: Sequences, rows: np.ndarray, device: torch.device) -> Tensor:
-    ids = torch.from_numpy(sequences.padded(rows))
+    return send(torch.from_numpy(sequences.padded(rows)), device)
+
+
+def send(ids: Tensor, device: torch.device) -> Tensor:
+    """With no wait for a GPU, now or when they are `listed`."""
     if device.type != "cuda":
         return ids.to(device)
     sent = ids.pin_memory().to(device, non_blocking=True)

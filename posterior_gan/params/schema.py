@@ -209,6 +209,7 @@ class Evaluate(Section):
     split: Literal["valid", "test"]
     baseline: str
     headline: Annotated[list[str], Field(min_length=1)]
+    trained_on: dict[str, list[str]] = {}  # By row, the metrics that are no evidence for it.
 
 
 class Coherence(Section):

@@ -51,7 +51,10 @@ def warnings(run: Run) -> Iterator[str]:
 
 
 def notes(run: Run) -> Iterator[str]:
-    """What was left out, in training, in decoding and by the judge."""
+    """What was left out: of the verdict, in training, in decoding and by the judge."""
+    for row, metrics in run.trained_on.items():
+        if shown := [name for name in metrics if name in run.headline]:
+            yield f"`{row}` was trained on {listed(shown)}, so no verdict on it rests there."
     if run.signature["corpus"] == "own":
         yield "`human` is the logged replies of your corpus, whoever or whatever wrote them."
     if training := run.training:

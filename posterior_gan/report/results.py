@@ -24,7 +24,7 @@ from posterior_gan.report.rows import score_file, system_files
 from posterior_gan.report.runs import Run
 from posterior_gan.report.significance import Difference, Resampled, compare
 from posterior_gan.report.tables import Summary
-from posterior_gan.report.verdict import ranked, shared
+from posterior_gan.report.verdict import deciding, ranked, shared
 from posterior_gan.text.triples import Triple, read_triples
 
 HEADLINE_FILE = paths.METRICS / "headline.json"
@@ -54,7 +54,7 @@ class Results:
         def gaps(row: str, other: str) -> dict[str, Difference]:
             return compare([summary[row]], [summary[other]], (resampled(row), resampled(other)))
 
-        metric = _deciding(params.headline, summary)
+        metric = _deciding(params, summary)
         best, *rest = ranked(summary, metric)
         measured = Measured.load()
         tried = {"preset": params.preset, "decoding": params.generate.describe()}
@@ -70,7 +70,7 @@ class Results:
             lead=_rounded(gaps(best, rest[0]).get(metric.name)) if rest else None,
             withheld=measured.withheld,
             vocabulary=_vocabulary(),
-            settings=settings.of_project(params) | _trained_on(params),
+            settings=settings.of_project(params) | _training_digests(params),
             measures=measures(),
             dialogues=len(set(dialogue)),
             training=_rounded(read_json(_GENERATOR / "training.json")),
@@ -113,19 +113,21 @@ class Results:
         return rows[:count]
 
 
-def _deciding(headline: list[str], summary: Summary) -> Measure:
-    for name in headline:
-        if name not in measures():
+def _deciding(params: Params, summary: Summary) -> Measure:
+    headline, trained_on = params.headline, params.evaluate.trained_on
+    named = {"headline": headline} | {f"trained_on.{row}": own for row, own in trained_on.items()}
+    for key, names in named.items():
+        for name in set(names) - set(measures()):
             raise UserError(
-                f"params.yaml: evaluate.headline: no metric is called {name!r}."
+                f"params.yaml: evaluate.{key}: no metric is called {name!r}."
                 f"{hint(name, measures())}"
             )
-    if not (found := shared(summary, headline)):
+    if not shared(summary, headline):
         raise UserError(
             "params.yaml: evaluate.headline: none of these was measured for every system. "
             f"Add one of {', '.join(shared(summary, list(measures())))}."
         )
-    return measures()[found[0]]
+    return measures()[deciding(summary, headline, trained_on)]
 
 
 def _baseline(params: Params, rows: Collection[str]) -> str | None:
@@ -141,7 +143,7 @@ def _baseline(params: Params, rows: Collection[str]) -> str | None:
     )
 
 
-def _trained_on(params: Params) -> settings.Settings:
+def _training_digests(params: Params) -> settings.Settings:
     """Digests of what params.yaml only names."""
     train, messages = paths.split_files("train")
     text = hashlib.sha256()

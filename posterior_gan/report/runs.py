@@ -61,12 +61,17 @@ class Run:
             return cls(name, json.loads(summary), significance, measures=measures, **record)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise UserError(
-                f"The metrics of {name} are damaged, or of release 0.1.0. Run `dvc repro` again."
+                f"The metrics of {name} are damaged, or too old to read. Run `dvc repro` again."
             ) from error
 
     @property
     def headline(self) -> list[str]:
         return list(self.settings.get("headline", HEADLINE))
+
+    @property
+    def trained_on(self) -> dict[str, list[str]]:
+        """By row, the metrics that are no evidence for it."""
+        return {row: self.settings.get(f"trained_on.{row}", []) for row in self.summary}
 
     @property
     def digest(self) -> str:

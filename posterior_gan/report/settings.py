@@ -17,6 +17,7 @@ CODE = ("text", "vectors", "networks", "judge", "training", "adversarial", "eval
 # Runs that differ only in these are repeats of one another.
 _INCIDENTAL = (
     *("seed", "game_seed", "run", "baseline", "headline", "temperatures", "device", "launcher"),
+    "trained_on",
     "corpus_files",  # What counts is the text that was taken from them.
 )
 DIGESTS = ("code", "own", "outside", "corpus_files", "training_text", "base_weights")

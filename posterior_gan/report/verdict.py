@@ -20,9 +20,17 @@ class Sentence(NamedTuple):
 
 
 def shared(summary: Summary, headline: Sequence[str]) -> list[str]:
-    """The headline metrics that every system has. The first of them decides."""
+    """The headline metrics that every system has."""
     systems = [each for row, each in summary.items() if row not in REFERENCE_ROWS]
     return [name for name in headline if all(name in each for each in systems)]
+
+
+def deciding(
+    summary: Summary, headline: Sequence[str], trained_on: Mapping[str, Sequence[str]]
+) -> str:
+    """The first shared metric that no row was trained on, or failing that the first."""
+    used = {name for row in summary for name in trained_on.get(row, ())}
+    return min(shared(summary, headline), key=used.__contains__)
 
 
 def ranked(summary: Summary, metric: Measure) -> list[str]:
@@ -34,7 +42,7 @@ def ranked(summary: Summary, metric: Measure) -> list[str]:
 class Verdict:
     def __init__(self, run: Run) -> None:
         self._run = run
-        self.metric = run.measures[shared(run.summary, run.headline)[0]]
+        self.metric = run.measures[deciding(run.summary, run.headline, run.trained_on)]
         named = (run.measures[name] for name in run.headline if name in run.measures)
         self.metrics = [metric for metric in named if ranked(run.summary, metric)]
         self.systems = ranked(run.summary, self.metric)
@@ -60,6 +68,8 @@ class Verdict:
         run, metric, best = self._run, self.metric, self.systems[0]
         if not metric.better:
             return Sentence(0, f"No winner: more `{metric.name}` is neither better nor worse.")
+        if metric.name in run.trained_on[best]:
+            return Sentence(0, f"No winner: `{best}` was trained on `{metric.name}`.")
         if rows := self._unbeaten(best, metric):
             text = f"No proof of better replies: {listed(rows)} did as well with no model."
             return Sentence(-1, text)
@@ -82,9 +92,10 @@ class Verdict:
         name = self.metric.name
         for row in self.systems:
             gaps = self._run.significance.get(row, {})
-            if name not in gaps:
+            fair = [each for each in self.metrics if each.name not in self._run.trained_on[row]]
+            if name not in gaps or self.metric not in fair:
                 continue
-            found = {metric.name: outcome(metric, gaps.get(metric.name)) for metric in self.metrics}
+            found = {metric.name: outcome(metric, gaps.get(metric.name)) for metric in fair}
             result = found.pop(name)
             text = (
                 f"`{row}` {_WORDS.get(result) or _PLAIN_WORDS[mark(gaps[name])]} "

@@ -148,7 +148,7 @@ class PlusReward(Reward):
         return discount_echoes(evidence, words, batch.query, self.settings.echo_credit)
 
     def _reference(self, sample: Sample) -> tuple[Tensor, Tensor]:
-        """The critic's ratings, [rows], and the log-probabilities of before the game, in one pass."""
+        """The critic's ratings, [rows], and the frozen generator's log-probabilities."""
         if self.critic:
             return self.critic.read(sample.batch, sample.words)
         then = sample.log_probs.detach()

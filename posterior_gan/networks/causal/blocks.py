@@ -19,6 +19,7 @@ from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
 
 from posterior_gan.networks.causal.packing import Pack, ancestors, deal
+from posterior_gan.networks.rows import send
 
 _BY_BLOCK = "sdpa_by_block"
 
@@ -91,9 +92,7 @@ def states(model: Any, blocks: list[Block]) -> Tensor:
 
 
 def tensor(model: Any, values: Any) -> Tensor:
-    ids = torch.as_tensor(values, dtype=torch.long)
-    pinned = ids.pin_memory() if model.device.type == "cuda" else ids
-    return pinned.to(model.device, non_blocking=True)
+    return send(torch.as_tensor(values, dtype=torch.long), model.device)
 
 
 def _masks(model: Any, block: Block) -> Any:

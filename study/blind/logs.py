@@ -1,40 +1,37 @@
-"""`python -m study.logs FOLDER`: which of a bot's turns are best to fine-tune on?
+"""Which of a bot's turns are best to fine-tune on?
 
 One model is trained on each choice of ConTurE's turns, with the same conversations and steps.
-Their replies to other conversations go into rating sheets, for `study.blind`.
+Their replies to other conversations go into rating sheets.
 """
 
 import json
 import random
 import shutil
 import subprocess
-import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from posterior_gan.chatbot import Chatbot
 from posterior_gan.common import paths
-from posterior_gan.common.errors import plain_errors
 from posterior_gan.common.files import write_json, write_text
 from posterior_gan.common.hub import PINNED, fetch_model
 from posterior_gan.judge.coefficients import SHIPPED, Coefficients
 from posterior_gan.judge.model import DEFAULT_MODEL
-from posterior_gan.networks.hardware import tune_process
-from posterior_gan.project.template import write_project
 from posterior_gan.ranking.export import export_rating_sheets
 from posterior_gan.text.conversation import ASSISTANT
-from study import BLIND, fitting, ratings
+from study import TALLIES, fitting, ratings
+from study.blind import projects
 from study.ratings import Logged
 
 ALL, RANDOM, JUDGE, PEOPLE = "all", "random", "judge", "people"
-TURNS = BLIND / "logs-turns.json"
+TURNS = TALLIES / "logs-turns.json"
 _LOG, _HELD_OUT, _ITEMS = "ConTurE", 25, 200
-# About two epochs, and the same steps whichever turns are learnt.
+# About one and a half epochs, and the same steps whichever turns are learnt.
 _SETTINGS = {
     "corpus": "own",
     "preset": "lm",
     "lm.pretrain.epochs": 10,
-    "lm.pretrain.max_steps": 44,
+    "lm.pretrain.max_steps": 36,
     "lm.pretrain.batch": 4,
     "lm.pretrain.batch_tokens": "null",
     "lm.triples.max_response": 60,
@@ -47,7 +44,6 @@ Turns = set[tuple[int, int]]  # Each is a conversation's number, and a place in 
 
 
 def main(folder: Path) -> None:
-    tune_process()
     log = random.Random(0).sample(found := ratings.conture(), len(found))
     test, train = log[:_HELD_OUT], log[_HELD_OUT:]
     choices = choose(train, kept_by_judge(train, folder))
@@ -62,9 +58,12 @@ def main(folder: Path) -> None:
     prompts = [each.prompt(at) for each, at in items]
     replies = {"the bot": [each.messages[at].content for each, at in items]}
     for name, turns in choices.items():
-        model = fine_tune(folder / name, as_lines(train, turns))
+        projects.start(folder / name, as_lines(train, turns))
+        projects.train(folder / name, _SETTINGS, "pretrain@generator")
+        model = folder / name / paths.PRETRAINED / "generator"
         replies[name] = Chatbot(model).replies([prompt.messages() for prompt in prompts])
-    export_rating_sheets(folder / "ratings", prompts, replies, ALL, 2, _ITEMS, seed=0)
+    sheets = folder / projects.SHEETS
+    export_rating_sheets(sheets, prompts, replies, ALL, projects.RATERS, _ITEMS, seed=0)
 
 
 def choose(log: Sequence[Logged], kept: Turns) -> dict[str, Turns]:
@@ -78,21 +77,23 @@ def choose(log: Sequence[Logged], kept: Turns) -> dict[str, Turns]:
     }
 
 
-def as_lines(log: Sequence[Logged], learnt: Turns) -> Iterable[str]:
+def as_lines(log: Sequence[Logged], learnt: Turns) -> str:
     """Whole conversations, in which the bot's other turns are only context."""
+    lines = []
     for number, (conversation, _) in enumerate(log):
         messages = [
             {"role": each.role, "content": each.content}
             | ({"weight": int((number, at) in learnt)} if each.role == ASSISTANT else {})
             for at, each in enumerate(conversation.messages)
         ]
-        yield json.dumps({"id": number, "messages": messages}) + "\n"
+        lines.append(json.dumps({"id": number, "messages": messages}) + "\n")
+    return "".join(lines)
 
 
 def kept_by_judge(log: Sequence[Logged], folder: Path) -> Turns:
     """The turns that `score` does not fail, which are the good ones of `--export`."""
     file, judge = folder / "log.jsonl", held_out_judge(folder / "held-out-judge")
-    write_text(file, "".join(as_lines(log, choose(log, set())[ALL])))
+    write_text(file, as_lines(log, choose(log, set())[ALL]))
     command = ["posterior-gan", "score", str(file), "--judge-model", str(judge), "--json"]
     rows = json.loads(subprocess.check_output(command))
     return {(int(row["conversation"]), row["turn"] - 1) for row in rows if row["failed"] is False}
@@ -104,26 +105,8 @@ def held_out_judge(folder: Path) -> Path:
     del sets[_LOG]
     fits = fitting.Fits(sets)
     limit = fitting.threshold(sets, fits.held_out(sets.keys() & fitting.LOGS))
-    shutil.copytree(fetch_model(DEFAULT_MODEL), folder)
+    shutil.copytree(fetch_model(DEFAULT_MODEL), folder, dirs_exist_ok=True)
     Coefficients(PINNED[DEFAULT_MODEL], fitting.LAYER, limit, *fits.maps()).save(
         folder / SHIPPED.name
     )
     return folder
-
-
-def fine_tune(project: Path, lines: Iterable[str]) -> Path:
-    write_project(project)
-    write_text(project / paths.DATA / "own" / "turns.jsonl", "".join(lines))
-    settings = [f"--set-param={key}={value}" for key, value in _SETTINGS.items()]
-    for command in (
-        ["git", "add", "."],
-        ["git", "commit", "--quiet", "--message", "Start the project"],
-        ["dvc", "exp", "run", *settings, "pretrain@generator"],
-    ):
-        subprocess.run(command, cwd=project, check=True)
-    return project / paths.PRETRAINED / "generator"
-
-
-if __name__ == "__main__":
-    with plain_errors():
-        main(Path(sys.argv[1]).resolve())
