@@ -112,6 +112,7 @@ systems:
     learns: false
     surprise_cap: 12.0
     critic_weight: 0.0
+    length_credit: 0.0
     forward_weight: 0.5
     backward_weight: 1.0
     evidence_clip: 3.0
@@ -483,6 +484,7 @@ lm:
       teacher_weight: 0.3
       temperature: 0.75
       critic_weight: 2.0
+      length_credit: 0.45
       forward_weight: 0.0
       echo_credit: 1.0
       repeat_penalty: 0.5

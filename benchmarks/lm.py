@@ -29,9 +29,10 @@ def reward(workload: Workload) -> None:
     """The forward reward and a KL penalty alone, which is what TRL is given."""
     hardware = claim_hardware("auto", "auto", PARAMS.chosen.model)
     model = TrainedModel.load(workload.model, hardware, trains=True)
-    unused = dict.fromkeys(("teacher_weight", "backward_weight", "word_weight"), 0.0)
+    unused = dict.fromkeys(("teacher_weight", "critic_weight", "backward_weight", "word_weight"), 0)
+    sampling = {"samples": timing.SAMPLES, "temperature": timing.TEMPERATURE}
     system = load_system(PARAMS, "posterior_gan_plus").model_copy(
-        update=unused | {"samples": timing.SAMPLES, "temperature": timing.TEMPERATURE}
+        update=unused | sampling | {"forward_weight": 0.5}
     )
     assert isinstance(system, Rewarded)
 

@@ -80,16 +80,19 @@ def test_padding_changes_no_feature():
     torch.testing.assert_close(critic.features(*padded, real), wanted)
 
 
-def test_it_has_no_opinion_where_the_true_reply_is_long(tmp_path, monkeypatch):
+def test_it_rates_and_credits_length_only_where_the_true_reply_is_short(tmp_path, monkeypatch):
     rate(monkeypatch, tmp_path, jam=5, rain=1)
     model = start(save_tiny_lm(tmp_path / "base"), trains=False, max_response=99)
     triples = triples_of(model, tmp_path, ["jam", "jam " * critic.LONGEST])
     (batch,) = fixed_batches(triples, 99, "response", CPU.device)
     words = rows(model, ["jam", "rain"] * len(batch.rows), "response")
-    ratings = critic.Critic(model.network, model.codec, 1.0).read(batch, words)[0].view(-1, 2)
+    fitted = critic.Critic(model.network, model.codec, 1.0)
+    ratings, credited = (fitted.read(batch, words, credit)[0].view(-1, 2) for credit in (0, 2))
     long = (batch.response != PAD).sum(1) > critic.LONGEST
-    assert long.sum() == len(QUERIES) and not ratings[long].any()
+    assert long.sum() == len(QUERIES) and not credited[long].any()
     assert (ratings[~long, 0] > ratings[~long, 1]).all()
+    lengths = (words != PAD).sum(1).view(-1, 2)
+    torch.testing.assert_close((credited - ratings)[~long], 2 * lengths.log()[~long])
 
 
 @pytest.mark.parametrize(("liked", "other"), [("jam", "rain"), ("rain", "jam")])

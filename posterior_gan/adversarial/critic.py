@@ -22,7 +22,7 @@ from posterior_gan.text.vocabulary import PAD
 from posterior_gan.training.batches import Batch
 
 RATED = Path(__file__).with_name("rated.jsonl")
-LONGEST = 40  # Tokens. The rated replies have no more, and among them shorter ones are better.
+LONGEST = 40  # Tokens. The rated replies have no more.
 _PENALTY = 8000
 _NAMED, _NAMED_SCALE = 5, 8  # The features that are not states are few, so they are shrunk less.
 _FLOOR = -10.0  # On a log-probability, so that one rare word does not decide a mean.
@@ -41,14 +41,16 @@ class Critic:
         ratings = [torch.tensor([*each.replies.values()]).float() for each in rated]
         self.weights = fit_within(list(self._features(codec, rated)), ratings).to(frozen.device)
 
-    def read(self, batch: Batch, words: Tensor) -> tuple[Tensor, Tensor]:
+    def read(self, batch: Batch, words: Tensor, length_credit: float) -> tuple[Tensor, Tensor]:
         """Each reply's rating, [rows], and the frozen generator's log-probabilities of its words.
 
-        Where the true reply is long, every rating is 0: the critic would only pay for brevity.
+        A small model errs less the less it says, so a rating gains `length_credit` times the log
+        of the length. Where the true reply is longer than any that was rated, every rating is 0.
         """
         found, log_probs = self._read(batch.prompt, words)
+        ratings = found @ self.weights + length_credit * (words != PAD).sum(1).log()
         short = (batch.response != PAD).sum(1) <= LONGEST
-        return found @ self.weights * short.repeat_interleave(len(words) // len(short)), log_probs
+        return ratings * short.repeat_interleave(len(words) // len(short)), log_probs
 
     def _features(self, codec: Codec, rated: list[Rated]) -> Iterator[Tensor]:
         """[replies, features] for each prompt."""

@@ -43,6 +43,7 @@ class Settings(Rewarded):
     samples: Annotated[int, Field(ge=2)]  # Scores are compared among a query's samples.
     surprise_cap: Positive
     critic_weight: Weight = 0.0
+    length_credit: Weight = 0.0
     forward_weight: Weight
     backward_weight: Weight
     evidence_clip: Positive
@@ -150,7 +151,7 @@ class PlusReward(Reward):
     def _reference(self, sample: Sample) -> tuple[Tensor, Tensor]:
         """The critic's ratings, [rows], and the frozen generator's log-probabilities."""
         if self.critic:
-            return self.critic.read(sample.batch, sample.words)
+            return self.critic.read(sample.batch, sample.words, self.settings.length_credit)
         then = sample.log_probs.detach()
         if self.settings.drift_penalty:
             memory = self.reference_model.encode(sample.batch.prompt)
