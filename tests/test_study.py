@@ -71,7 +71,7 @@ def test_each_choice_of_a_logs_turns_is_what_training_learns(cli, tmp_path):
         return Logged(Conversation(messages), {at: Label(0, failed=at == 3) for at in (1, 3, 5)})
 
     log = [logged(number) for number in range(4)]
-    choices = logs.choose(log, {(number, 5) for number in range(4)} | {(0, 0)})
+    choices = logs.choose(log, {(number, 5) for number in range(4)})
     assert [len(each) for each in choices.values()] == [12, 4, 4, 8]
     (file := tmp_path / "log.jsonl").write_text(logs.as_lines(log, choices[logs.PEOPLE]))
     for each in json.loads(cli("inspect", str(file), "--json").out)["conversations"]:

@@ -68,7 +68,6 @@ def main(folder: Path) -> None:
 
 def choose(log: Sequence[Logged], kept: Turns) -> dict[str, Turns]:
     labels = {(n, at): label for n, each in enumerate(log) for at, label in each.labels.items()}
-    kept = kept & labels.keys()
     return {
         ALL: set(labels),
         RANDOM: set(random.Random(0).sample(sorted(labels), len(kept))),
@@ -93,10 +92,10 @@ def as_lines(log: Sequence[Logged], learnt: Turns) -> str:
 def kept_by_judge(log: Sequence[Logged], folder: Path) -> Turns:
     """The turns that `score` does not fail, which are the good ones of `--export`."""
     file, judge = folder / "log.jsonl", held_out_judge(folder / "held-out-judge")
-    write_text(file, as_lines(log, choose(log, set())[ALL]))
+    write_text(file, as_lines(log, turns := choose(log, set())[ALL]))
     command = ["posterior-gan", "score", str(file), "--judge-model", str(judge), "--json"]
     rows = json.loads(subprocess.check_output(command))
-    return {(int(row["conversation"]), row["turn"] - 1) for row in rows if row["failed"] is False}
+    return {turn for turn, row in zip(sorted(turns), rows, strict=True) if not row["failed"]}
 
 
 def held_out_judge(folder: Path) -> Path:
