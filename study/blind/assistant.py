@@ -15,7 +15,7 @@ from study import sources
 from study.blind import projects
 from study.experiments import PLUS
 
-_ITEMS = 60
+_ITEMS = 50
 SETTINGS = {
     "corpus": "own",
     "preset": "lm",
@@ -26,7 +26,7 @@ SETTINGS = {
     "lm.triples.sizes.valid": 48,
     "lm.pretrain.max_steps": 50,
     "lm.pretrain.valid_triples": 24,
-    "lm.adversarial.updates": 10,
+    "lm.adversarial.updates": 8,
     "lm.adversarial.valid_triples": 8,
 }
 

@@ -22,7 +22,7 @@ NO_FUTURE, HUMAN = "no_future", "human"
 GREEDY = (CONTROL, *OURS, NO_FUTURE)
 BEST_OF = {f"{system}_best_of_8": system for system in (CONTROL, PLUS)}
 METRICS, EXCHANGE = TALLIES / "dailydialog-metrics.json", TALLIES / "exchange.json"
-RATED, MEASURED = 200, 600  # Items. Those that are rated are the first of those measured.
+RATED, MEASURED = 200, 400  # Items. Those that are rated are the first of those measured.
 
 _SETTINGS = {"corpus": "dailydialog", "preset": "lm", "run": f"[{CONTROL},{','.join(OURS)}]"}
 _WITHOUT_FUTURE = {
