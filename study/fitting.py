@@ -111,8 +111,8 @@ def threshold(sets: Mapping[str, Measured], predicted: Mapping[str, Predicted]) 
     return round(float(np.median(limits)), 2)
 
 
-def measured() -> dict[str, Measured]:
-    return measure_all(CachedReader(DEFAULT_MODEL, claim_hardware("auto", "float32"), LAYER))
+def measured(precision: str = "float32") -> dict[str, Measured]:
+    return measure_all(CachedReader(DEFAULT_MODEL, claim_hardware("auto", precision), LAYER))
 
 
 def main() -> None:

@@ -100,7 +100,7 @@ def kept_by_judge(log: Sequence[Logged], folder: Path) -> Turns:
 
 def held_out_judge(folder: Path) -> Path:
     """The judge, with coefficients and a threshold from a fit that saw nothing of this log."""
-    sets = fitting.measured()
+    sets = fitting.measured("auto")
     del sets[_LOG]
     fits = fitting.Fits(sets)
     limit = fitting.threshold(sets, fits.held_out(sets.keys() & fitting.LOGS))
