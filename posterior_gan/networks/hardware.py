@@ -116,8 +116,9 @@ def tune_process(trains: Lstm | Causal | None = None, bfloat16: bool = False) ->
     # oneDNN compiles a kernel for every shape, and by default keeps a gigabyte or more of them.
     # A transformer's layers reuse a few. An LSTM needs others at every step, and in bfloat16
     # they take long to compile.
-    os.environ.setdefault("LRU_CACHE_CAPACITY", "16")
-    kernels = 1024 if isinstance(trains, Lstm) and bfloat16 else 16
+    few = 64 if isinstance(trains, Causal) and bfloat16 else 16
+    os.environ.setdefault("LRU_CACHE_CAPACITY", str(few))
+    kernels = 1024 if isinstance(trains, Lstm) and bfloat16 else few
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", str(kernels))
     if isinstance(trains, Lstm) and trains.width <= _NARROW and "OMP_NUM_THREADS" not in os.environ:
         # More would gain little, and on a busy machine each operation waits for the slowest.
