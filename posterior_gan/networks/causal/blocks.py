@@ -7,7 +7,7 @@ model that does not use transformers' attention interface.
 
 import inspect
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -127,12 +127,14 @@ def _attention(
         if new == 1:  # The heads that share their keys read them together.
             asks = asks.reshape(rows, keys.shape[1], -1, asks.shape[3])
         mask, scale = block.mask(options.get("sliding_window")), options.get("scaling")
-        # Over many tokens, a CPU's attention takes up to twice as long in bfloat16.
-        given = [each.float() if new > 1 else each for each in (asks, keys, values)]
-        with torch.autocast("cpu", enabled=new == 1 and torch.is_autocast_enabled("cpu")):
-            mixed = functional.scaled_dot_product_attention(
-                *given, mask, scale=scale, enable_gqa=True
-            )
+        attend = partial(
+            functional.scaled_dot_product_attention, attn_mask=mask, scale=scale, enable_gqa=True
+        )
+        if new > 1 and query.is_cpu:  # There it takes up to twice as long in bfloat16.
+            with torch.autocast("cpu", enabled=False):
+                mixed = attend(asks.float(), keys.float(), values.float()).to(value.dtype)
+        else:
+            mixed = attend(asks, keys, values)
         mixed = mixed if new == 1 else mixed.transpose(1, 2)
         found.append(mixed.reshape(rows * new, query.shape[1], -1))
     return torch.cat(found)[None], None

@@ -53,7 +53,8 @@ def log_probs_and_states(
 
 def _run(model: Any, sequences: Sequence[list[int]]) -> tuple[Tensor, list[np.ndarray]]:
     """The last layer's states, [tokens, width], and where among them each sequence's are."""
-    packs, found, places, start = packed(model, sequences), [], {}, 0
+    packs, found, start = packed(model, sequences), [], 0
+    places: dict[int, np.ndarray] = {}
     with _recomputing(model, sum(len(each.tokens) for each in packs)):
         for each in packs:
             blocks, own = blocks_of(model, each)
