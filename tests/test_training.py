@@ -270,8 +270,9 @@ def test_more_processes_than_gpus_blames_the_launcher(monkeypatch):
 
 
 def test_float32_is_not_tf32():
-    hardware.choose_hardware("cpu", "bfloat16")
-    hardware.choose_hardware("cpu", "float32")
+    hardware.claim_hardware("cpu", "bfloat16")
+    assert torch.backends.cudnn.allow_tf32
+    hardware.claim_hardware("cpu", "float32")
     assert not torch.backends.cudnn.allow_tf32
 
 
