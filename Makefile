@@ -28,8 +28,8 @@ lint: $(INSTALLED)
 	$(IN_VENV) mypy
 
 $(INSTALLED): requirements.txt pyproject.toml
-	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info[:2] <= (3, 13) or sys.exit( \
-		"This needs Python 3.11 to 3.13, not %d.%d. Try: make PYTHON=python3.11" % sys.version_info[:2])'
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 14) or sys.exit( \
+		"This needs Python 3.14, not %d.%d. Try: make PYTHON=python3.14" % sys.version_info[:2])'
 	$(PYTHON) -m venv .venv
 	.venv/bin/python -m pip install -r requirements.txt
 	@touch $@

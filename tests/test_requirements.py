@@ -2,6 +2,7 @@
 
 import ast
 import re
+import runpy
 import sys
 import tomllib
 from importlib.metadata import packages_distributions
@@ -35,4 +36,5 @@ def test_every_imported_library_is_declared():
 
 
 def test_every_declared_library_is_pinned_within_its_range():
-    assert [name for name, allowed in DECLARED.items() if PINS[name] not in allowed] == []
+    pins = PINS | {"gensim": runpy.run_path(str(ROOT / "build_gensim/backend.py"))["_VERSION"]}
+    assert [name for name, allowed in DECLARED.items() if pins[name] not in allowed] == []

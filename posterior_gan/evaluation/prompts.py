@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from posterior_gan.common.errors import UserError, located
 from posterior_gan.common.files import value_digest
@@ -28,11 +28,10 @@ _NAMED = 5  # Ids in a message.
 
 Keys = tuple[tuple[str, ...], tuple[str, ...]]
 Record = tuple[str, Any]  # Where it is, and a JSON value or a row by its columns' names.
-Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
-class Entries(Generic[Value]):
+class Entries[Value]:
     name: str
     values: list[Value]
     ids: list[Any] | None = None  # As they were written.

@@ -51,7 +51,7 @@ def respond_in_ids(
                     reached = min(reached, words.shape[1])
                 progress.update(len(rows) - len(left))
             waiting, given = np.concatenate(later), reached
-            said[waiting, given:] = PAD
+            said[torch.from_numpy(waiting), given:] = PAD
     return [[each for each in ids if each != PAD] for ids in said.tolist()]
 
 

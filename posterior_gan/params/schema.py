@@ -1,7 +1,7 @@
 """The shape of params.yaml, where every value is."""
 
 import re
-from typing import Annotated, Any, Generic, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -159,10 +159,7 @@ class Adversarial(Training):
     max_perplexity_ratio: Annotated[float, Field(gt=1)]
 
 
-Model = TypeVar("Model", Lstm, Causal)
-
-
-class Preset(Section, Generic[Model]):
+class Preset[Model: (Lstm, Causal)](Section):
     triples: Triples
     embeddings: Embeddings
     model: Model

@@ -18,7 +18,7 @@ _TESTS = (
 TEMPLATE = (
     *(".ci", ".dvc/.gitignore", ".dvc/config", ".dvc/plots", ".dvcignore", ".gitattributes"),
     *(".github", ".gitignore", "LICENSE", "Makefile", "docs", "dvc.yaml", "params.yaml"),
-    *("pyproject.toml", "requirements.txt", "stages"),
+    *(".python-version", "build_gensim", "pyproject.toml", "requirements.txt", "stages"),
     *(f"tests/{name}.py" for name in _TESTS),
 )
 # These files mark the lines that serve only our study, benchmarks and other tests.

@@ -103,6 +103,6 @@ def _threshold(fit: np.ndarray, labelled: np.ndarray, right: np.ndarray) -> floa
     People mostly mark the lowest-scoring turns, so their share of failures is not the log's.
     The chance of failure at a given score is the same in both.
     """
-    chance = make_pipeline(StandardScaler(), LogisticRegression(C=100))
+    chance = make_pipeline(StandardScaler(), LogisticRegression(alpha=0.01))
     chance.fit(labelled[:, None], right)
     return float(np.quantile(fit, chance.predict_proba(fit[:, None])[:, 0].mean()))

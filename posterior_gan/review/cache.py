@@ -1,5 +1,6 @@
 """Score each turn once. What is kept is numbers under a digest, and never text."""
 
+import math
 import sqlite3
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -36,7 +37,7 @@ class Cache:
         tried = unread = cut = 0
         for turn, found in zip(turns, map(self._scores, self._fill(turns)), strict=True):
             if self._scorer.tries(turn):
-                tried, unread = tried + 1, unread + np.isnan(found.values["fit"])
+                tried, unread = tried + 1, unread + math.isnan(found.values["fit"])
                 cut += found.cut
             yield found
         if unread:

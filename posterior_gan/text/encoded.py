@@ -39,7 +39,7 @@ class Sequences:
     def padded(self, rows: np.ndarray) -> np.ndarray:
         """[rows] -> [rows, longest of them]"""
         lengths = self.lengths[rows, None]
-        places = np.arange(max(lengths.max(), 1))
+        places = np.arange(lengths.max(initial=1))
         ids = self.ids.take(self._starts[rows, None] + places, mode="clip")
         return np.where(places < lengths, ids, PAD).astype(np.int64)
 

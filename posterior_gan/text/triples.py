@@ -1,7 +1,7 @@
 """Triples, and the conversations that they were cut from, in a split's two files."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 from typing import NamedTuple
 
@@ -96,7 +96,7 @@ def read_prompts(path: Path) -> list[Prompt]:
 def _write(rows: Iterator[tuple], schema: pa.Schema, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with pq.ParquetWriter(path, schema, compression="zstd") as writer:
-        while part := list(islice(rows, _ROWS_AT_ONCE)):
+        for part in batched(rows, _ROWS_AT_ONCE):
             writer.write_table(pa.table(list(zip(*part, strict=True)), schema=schema))
 
 

@@ -100,7 +100,7 @@ class Batches:
         self.per_epoch = -(-len(self.usual_rows) // self.size)
         self._lengths = getattr(triples, alike).lengths if alike else np.zeros(len(triples))
         self._others = OtherDialogues(triples.dialogue, triples.with_future)
-        self._epoch, self._rows = -1, np.empty(0)
+        self._epoch, self._rows = -1, np.empty((0, 0), int)
 
     def __getitem__(self, step: int) -> Batch:
         epoch, place = divmod(step, self.per_epoch)

@@ -137,13 +137,13 @@ class TokenCodec(Codec):
             between = conversation.messages[last + 1 : place] if goes_on else []
             context = [split.tokens[each.content] for each in between]
             size += sum(len(turn) + self._between for turn in context)
-            if goes_on and size <= min(most, self._room - split.systems[row]):
+            if goes_on and size <= min(most, self._room - int(split.systems[row])):
                 target[-1:] = [TURN, *(-each for turn in context for each in (*turn, TURN))]
             else:
                 if target:
                     yield first, target
                 first, target = row, []
-                size = min(split.histories[row] + place * self._between, card.max_query)
+                size = min(int(split.histories[row]) + place * self._between, card.max_query)
             response = split.tokens[conversation.messages[place].content]
             target += _first([response], card.max_response)
             size += len(response) + self._between
