@@ -6,7 +6,7 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
-from huggingface_hub import errors
+from huggingface_hub import constants, errors
 from imports import ROOT
 from projects import set_params
 
@@ -54,6 +54,16 @@ def test_hugging_faces_own_cache_is_used_unless_the_copy_is_to_be_carried(hub, m
     assert (fetch_model("some/model"), len(hub.fetched)) == (usual, 1)
     assert is_available("some/model")
     assert fetch_model("some/model", portable=True).is_relative_to(Path.cwd() / "downloads")
+
+
+@pytest.mark.parametrize(("given", "used"), [(30, 30), (1_500_000_000, 86_400)])
+@pytest.mark.parametrize("call", [fetch_model, is_available])
+def test_a_timeout_is_kept_up_to_a_day(hub, monkeypatch, call, given, used):
+    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", given)
+    with mock.patch("huggingface_hub.get_hf_file_metadata") as ask:
+        assert call("some/model")
+    timeouts = [each.kwargs["timeout"] for each in ask.call_args_list]
+    assert {constants.HF_HUB_ETAG_TIMEOUT, *timeouts} == {used}
 
 
 def test_a_folder_is_found_from_a_queued_experiment_and_never_fetched(hub, tmp_path, monkeypatch):

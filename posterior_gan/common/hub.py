@@ -20,6 +20,7 @@ PINNED = {
 # Neither code nor pickles.
 _FILES = ["*.json", "*.safetensors", "*.txt", "*.jinja", "*.model"]
 _OTHER_RUNTIMES = ["onnx/*", "openvino/*", "original/*", "runs/*"]
+_DAY = 24 * 60 * 60
 
 
 def local_model(name: str) -> Path | None:
@@ -56,8 +57,18 @@ def is_available(name: str) -> bool:
     from huggingface_hub import get_hf_file_metadata, hf_hub_url
 
     with suppress(Exception):  # The hub's client raises many kinds when the network fails.
-        return bool(get_hf_file_metadata(hf_hub_url(name, "config.json", revision=revision)))
+        url = hf_hub_url(name, "config.json", revision=revision)
+        return bool(get_hf_file_metadata(url, timeout=_bound_timeout()))
     return False
+
+
+def _bound_timeout() -> int:
+    """Mirrors are often given a timeout of years, on which the client's `select` overflows."""
+    from huggingface_hub import constants
+
+    # The client takes this setting over any argument.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _DAY)
+    return constants.HF_HUB_ETAG_TIMEOUT
 
 
 def _caches() -> tuple[Path, Path]:
@@ -91,6 +102,7 @@ def _snapshot(name: str, revision: str | None, cache: Path, offline: bool) -> Pa
         allow_patterns=_FILES,
         ignore_patterns=_OTHER_RUNTIMES,
         local_files_only=offline,
+        etag_timeout=_bound_timeout(),
     )
     return Path(found)
 
