@@ -1,7 +1,6 @@
 """What every stage does around its own work. Run one with `python -m stages.NAME [ITEM]`."""
 
 import atexit
-import gc
 import os
 import shlex
 import sys
@@ -12,6 +11,7 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
+from posterior_gan.common.ending import skip_last_collection
 from posterior_gan.common.errors import UserError, plain_errors
 from posterior_gan.common.files import file_digest, value_digest
 from posterior_gan.common.processes import is_first_process
@@ -25,7 +25,7 @@ SCORING = ("text", "vectors", "networks", "judge", "training", "evaluation")
 
 # Before torch loads. A thread that spins while it waits stalls training on a busy machine.
 os.environ.setdefault("GOMP_SPINCOUNT", "2000")
-atexit.register(gc.freeze)  # Or Python spends a second collecting what the libraries made.
+atexit.register(skip_last_collection)
 
 
 def code(*folders: str) -> list[Path]:

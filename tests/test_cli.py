@@ -113,3 +113,9 @@ def test_a_newer_model_or_a_discriminator_is_refused(project, cli):
     write_json(MODEL / "model.json", {"format_version": 3})
     assert "Upgrade" in cli("chat", MODEL, fails=True)
     assert "discriminator" in cli("chat", "models/pretrained/forward", fails=True)
+
+
+def test_a_command_that_loaded_torchs_compiler_ends_quietly():
+    program = "import torch._dynamo; from posterior_gan.cli import main; main()"
+    done = subprocess.run([sys.executable, "-c", program, "--help"], capture_output=True, cwd=ROOT)
+    assert (done.returncode, done.stderr) == (0, b"")

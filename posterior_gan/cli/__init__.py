@@ -1,13 +1,13 @@
 """The `posterior-gan` command. Each command imports its libraries itself, so --help is quick."""
 
 import atexit
-import gc
 import io
 import sys
 
 import typer
 
 from posterior_gan.cli import evaluate, inspect, project, prompts, ranking, results, score, talk
+from posterior_gan.common.ending import skip_last_collection
 from posterior_gan.common.errors import plain_errors
 
 app = typer.Typer(
@@ -28,7 +28,7 @@ app.add_typer(ranking.app, name="ranking")
 
 
 def main() -> None:
-    atexit.register(gc.freeze)  # Or Python spends a second collecting what the libraries made.
+    atexit.register(skip_last_collection)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     with plain_errors():
