@@ -63,7 +63,7 @@ def is_available(name: str) -> bool:
 
 
 def _bound_timeout() -> int:
-    """Mirrors are often given a timeout of years, on which the client's `select` overflows."""
+    """Lower the client's timeout to at most a day. Its `select` overflows on one of years."""
     from huggingface_hub import constants
 
     # The client takes this setting over any argument.

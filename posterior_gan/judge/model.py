@@ -49,8 +49,8 @@ class Judge:
     ) -> dict[str, np.ndarray]:
         """Several systems' replies to the same prompts, each run once: -> [rows, prompts]."""
         shape = (len(rows), len(prompts))
-        kinds = {"quality": float, "coherence": float, "cut": bool}
-        found: dict[str, np.ndarray] = {name: np.empty(shape, kinds[name]) for name in kinds}
+        found: dict[str, np.ndarray] = {"quality": np.empty(shape), "coherence": np.empty(shape)}
+        found["cut"] = np.empty(shape, bool)
         replies = [each[1:] for each in zip(prompts, *rows, strict=True)]
         for at in range(0, len(prompts) if len(rows) else 0, _PROMPTS):
             part = slice(at, at + _PROMPTS)
